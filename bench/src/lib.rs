@@ -1,0 +1,4 @@
+//! One purchase workload, run on Handsel and on its peers.
+
+pub mod peers;
+pub mod workload;
