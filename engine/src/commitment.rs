@@ -1,0 +1,214 @@
+//! What a protocol declares of a commitment, and the states that one passes through.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::Serialize;
+use smol_str::SmolStr;
+
+use crate::bits::Bits;
+use crate::ids::{Bit, CommitmentId, Roles};
+use crate::term::FieldRef;
+use crate::unknown::{Unknown, find};
+use crate::value::Duration;
+
+/// The number of state bits that code a commitment's state.
+pub(crate) const CODE_BITS: usize = 4;
+
+/// The discriminants are the codes in the state bits. The highest bit means active.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum CommitmentState {
+    /// Never created.
+    Null = 0,
+    Discharged = 1,
+    Expired = 2,
+    Violated = 3,
+    Cancelled = 4,
+    Released = 5,
+    Transferred = 6,
+    Conditional = 8,
+    Detached = 9,
+    /// Delegated, with responsibility retained.
+    Pending = 10,
+}
+
+impl CommitmentState {
+    pub const ALL: [Self; 10] = [
+        Self::Null,
+        Self::Conditional,
+        Self::Detached,
+        Self::Pending,
+        Self::Discharged,
+        Self::Expired,
+        Self::Violated,
+        Self::Cancelled,
+        Self::Released,
+        Self::Transferred,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Null => "null",
+            Self::Conditional => "conditional",
+            Self::Detached => "detached",
+            Self::Pending => "pending",
+            Self::Discharged => "discharged",
+            Self::Expired => "expired",
+            Self::Violated => "violated",
+            Self::Cancelled => "cancelled",
+            Self::Released => "released",
+            Self::Transferred => "transferred",
+        }
+    }
+
+    #[inline]
+    pub fn is_active(self) -> bool {
+        self.code_bit(CODE_BITS - 1)
+    }
+
+    #[inline]
+    pub(crate) fn code_bit(self, position: usize) -> bool {
+        self as u8 >> position & 1 == 1
+    }
+
+    #[inline]
+    pub(crate) fn decode(state: &Bits, first: Bit) -> Self {
+        let code: u8 = (0..CODE_BITS).map(|at| u8::from(state.get(first.index() + at)) << at).sum();
+        // Only the codes of these states are ever written.
+        Self::ALL.into_iter().find(|state| *state as u8 == code).unwrap_or(Self::Null)
+    }
+}
+
+impl fmt::Display for CommitmentState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for CommitmentState {
+    type Err = Unknown;
+
+    fn from_str(name: &str) -> Result<Self, Unknown> {
+        Ok(Self::ALL[find("state", name, Self::ALL.into_iter().map(Self::name))?])
+    }
+}
+
+/// What a condition such as `detached(c)` asks of a commitment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum States {
+    Exactly(CommitmentState),
+    Active,
+    Created,
+}
+
+impl States {
+    pub(crate) fn names() -> impl Iterator<Item = &'static str> + Clone {
+        CommitmentState::ALL.into_iter().map(CommitmentState::name).chain(["active", "created"])
+    }
+
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        match name {
+            "active" => Some(Self::Active),
+            "created" => Some(Self::Created),
+            _ => name.parse().ok().map(Self::Exactly),
+        }
+    }
+
+    pub fn contains(self, state: CommitmentState) -> bool {
+        match self {
+            Self::Exactly(wanted) => state == wanted,
+            Self::Active => state.is_active(),
+            Self::Created => state != CommitmentState::Null,
+        }
+    }
+}
+
+/// One step in a commitment's life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Change {
+    pub commitment: CommitmentId,
+    pub from: CommitmentState,
+    pub to: CommitmentState,
+}
+
+impl Change {
+    /// Whether this step begins a new instance.
+    #[inline]
+    pub fn is_creation(self) -> bool {
+        self.to.is_active() && !self.from.is_active()
+    }
+
+    /// Whether this step is the event that `states` names in a rule.
+    pub fn enters(self, states: States) -> bool {
+        match states {
+            States::Exactly(state) => self.to == state,
+            States::Active | States::Created => self.is_creation(),
+        }
+    }
+}
+
+/// How long a commitment may stay conditional, or detached.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Deadline {
+    Within(Duration),
+    /// Within the latest value of a `duration` field.
+    WithinField(FieldRef),
+    /// By the latest value of a `time` field.
+    By(FieldRef),
+}
+
+/// The two ways in which a deadline passes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Lapse {
+    Expiry,
+    Violation,
+}
+
+impl Lapse {
+    pub(crate) const ALL: [Self; 2] = [Self::Expiry, Self::Violation];
+
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|lapse| lapse.leads_to().name() == name)
+    }
+
+    /// The state in which this deadline runs.
+    pub fn runs_while(self) -> CommitmentState {
+        match self {
+            Self::Expiry => CommitmentState::Conditional,
+            Self::Violation => CommitmentState::Detached,
+        }
+    }
+
+    pub fn leads_to(self) -> CommitmentState {
+        match self {
+            Self::Expiry => CommitmentState::Expired,
+            Self::Violation => CommitmentState::Violated,
+        }
+    }
+}
+
+/// The passing of a deadline. Timeouts order as their commitments are declared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Timeout {
+    pub commitment: CommitmentId,
+    pub lapse: Lapse,
+}
+
+#[derive(Debug)]
+pub struct Commitment {
+    pub name: SmolStr,
+    pub debtors: Roles,
+    pub creditors: Roles,
+    pub(crate) deadlines: [Option<Deadline>; 2],
+    pub(crate) first_bit: Bit,
+    /// Its place among an enactment's clocks, if it has a deadline.
+    pub(crate) clock: Option<usize>,
+    pub(crate) span: crate::source::Span,
+}
+
+impl Commitment {
+    pub fn deadline(&self, lapse: Lapse) -> Option<Deadline> {
+        self.deadlines[lapse as usize]
+    }
+}

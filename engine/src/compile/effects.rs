@@ -1,0 +1,247 @@
+//! The body of a message, or of the `initially` blocks, as guards and writes.
+
+use std::collections::BTreeMap;
+
+use super::Lowerer;
+use super::life_cycle::Code;
+use super::wiring::{Proposed, Wiring};
+use crate::commitment::{CommitmentState, Timeout};
+use crate::diagnostic::Fault;
+use crate::ids::{Bit, CommitmentId, MessageId};
+use crate::machine::{Guard, Wire};
+use crate::protocol::{Meaning, Repeat};
+use crate::source::Span;
+use crate::syntax::ast::{Effect, Name, Statement, Verb};
+use crate::unknown::{Unknown, listed};
+
+/// A transition under construction. Every wire reads the state before the move.
+#[derive(Default)]
+pub(super) struct Draft {
+    pub proposed: Option<Proposed>,
+    pub guards: Vec<(Guard, Wire)>,
+    pub bits: Vec<(Bit, Wire)>,
+    /// Endings, then creations.
+    pub codes: Vec<(CommitmentId, Code)>,
+    pub handovers: Vec<Handover>,
+}
+
+/// A `delegate`, `update` or `assign`.
+pub(super) struct Handover {
+    pub verb: Verb,
+    pub commitment: CommitmentId,
+    pub successor: CommitmentId,
+    pub span: Span,
+}
+
+#[derive(Default)]
+struct Effects {
+    clears: Vec<(Bit, Wire)>,
+    sets: Vec<(Bit, Wire)>,
+    ended: BTreeMap<CommitmentId, Code>,
+    creations: Vec<(CommitmentId, Wire)>,
+}
+
+impl Wiring<'_> {
+    pub fn timeout(&mut self, Timeout { commitment, lapse }: Timeout) -> Draft {
+        let code = self.code(commitment);
+        let running = code.is(&mut self.circuit, lapse.runs_while());
+        let passed = code.becoming(&mut self.circuit, lapse.leads_to(), Wire::TRUE);
+        Draft {
+            guards: vec![(Guard::DeadlineRunning, running)],
+            codes: vec![(commitment, passed)],
+            ..Draft::default()
+        }
+    }
+
+    /// The move of `message`, or the opening move if there is none.
+    pub fn draft(
+        &mut self,
+        message: Option<MessageId>,
+        body: &[&Statement],
+        lowerer: &mut Lowerer<'_>,
+    ) -> Draft {
+        let mut draft = Draft::default();
+        let mut effects = Effects::default();
+        if let Some(message) = message {
+            draft.proposed = Some(Proposed { message, inputs: Default::default() });
+            effects.sets.push((Bit::new(message.index()), Wire::TRUE));
+            self.limit_sends(message, &mut draft);
+        }
+        for statement in body {
+            match statement {
+                Statement::Requires(expression) if message.is_none() => {
+                    let help =
+                        "`initially` always happens; put `if condition` after an effect instead";
+                    lowerer.report(Fault::new(
+                        expression.span,
+                        "`requires` belongs in a message",
+                        help,
+                    ));
+                }
+                Statement::Requires(expression) => {
+                    let wire = self.wire(&lowerer.condition(expression), draft.proposed.as_mut());
+                    draft.guards.push((Guard::Requires(expression.span), wire));
+                }
+                Statement::Effect(effect) => {
+                    let condition =
+                        effect.condition.as_ref().map(|condition| lowerer.condition(condition));
+                    let when = condition.map_or(Wire::TRUE, |condition| {
+                        self.wire(&condition, draft.proposed.as_mut())
+                    });
+                    for target in &effect.targets {
+                        if let Err(fault) =
+                            self.effect(effect, target, when, &mut effects, &mut draft)
+                        {
+                            lowerer.report(fault);
+                        }
+                    }
+                }
+            }
+        }
+        self.sequence(effects, &mut draft);
+        draft
+    }
+
+    fn limit_sends(&mut self, message: MessageId, draft: &mut Draft) {
+        match self.vocabulary.messages[message].repeat {
+            Repeat::Freely => {}
+            Repeat::Once => {
+                draft.guards.push((Guard::NotSentYet, !self.circuit.bit(Bit::new(message.index()))))
+            }
+            Repeat::Times(times) => {
+                let (mut carry, mut used_up) = (Wire::TRUE, Wire::TRUE);
+                for position in 0..u32::BITS - times.leading_zeros() {
+                    let bit = self.fresh_bit();
+                    let digit = self.circuit.bit(bit);
+                    draft.bits.push((bit, self.circuit.choose(carry, !digit, digit)));
+                    carry = self.circuit.and(carry, digit);
+                    used_up = self
+                        .circuit
+                        .and(used_up, if times >> position & 1 == 1 { digit } else { !digit });
+                }
+                draft.guards.push((Guard::RepeatsLeft(times), !used_up));
+            }
+        }
+    }
+
+    fn effect(
+        &mut self,
+        effect: &Effect,
+        target: &Name,
+        when: Wire,
+        effects: &mut Effects,
+        draft: &mut Draft,
+    ) -> Result<(), Fault> {
+        use CommitmentState::{Cancelled, Pending, Released, Transferred};
+        if matches!(effect.verb, Verb::Set | Verb::Clear) {
+            let writes =
+                if effect.verb == Verb::Set { &mut effects.sets } else { &mut effects.clears };
+            writes.push((target.resolve(|text| self.fact(text))?, when));
+            return Ok(());
+        }
+        let commitment = target.resolve(|text| self.vocabulary.commitment(text))?;
+        if let Some(proposed) = &draft.proposed {
+            self.check_party(proposed.message, effect, commitment)?;
+        }
+        let before = self.code(commitment);
+        let ending = match effect.verb {
+            Verb::Cancel => Cancelled,
+            Verb::Release => Released,
+            Verb::DelegateAndRetain => Pending,
+            Verb::Delegate | Verb::Update | Verb::Assign => Transferred,
+            verb => {
+                let allowed = if verb == Verb::Revive {
+                    before.was_created(&mut self.circuit)
+                } else {
+                    Wire::TRUE
+                };
+                effects.creations.push((commitment, self.circuit.and(when, allowed)));
+                return Ok(());
+            }
+        };
+        let code = effects.ended.entry(commitment).or_insert(before);
+        let ends = self.circuit.and(when, code.is_active());
+        *code = code.becoming(&mut self.circuit, ending, ends);
+        if let Some(successor) = &effect.successor {
+            let successor = successor.resolve(|text| self.vocabulary.commitment(text))?;
+            effects.creations.push((successor, ends));
+            draft.handovers.push(Handover {
+                verb: effect.verb,
+                commitment,
+                successor,
+                span: effect.span,
+            });
+        }
+        Ok(())
+    }
+
+    fn fact(&self, name: &str) -> Result<Bit, Unknown> {
+        match self.vocabulary.meanings.get(name) {
+            Some(Meaning::Message(message)) => Ok(Bit::new(message.index())),
+            Some(Meaning::Fact(bit)) => Ok(*bit),
+            meaning => {
+                let mut unknown = Unknown::new(
+                    "fact",
+                    name,
+                    self.vocabulary.facts.iter().map(|fact| fact.as_str()),
+                );
+                if meaning.is_some() {
+                    unknown.help =
+                        format!("`{name}` is a `define`, which follows from other facts");
+                }
+                Err(unknown)
+            }
+        }
+    }
+
+    fn check_party(
+        &self,
+        message: MessageId,
+        effect: &Effect,
+        commitment: CommitmentId,
+    ) -> Result<(), Fault> {
+        let (message, commitment) =
+            (&self.vocabulary.messages[message], &self.vocabulary.commitments[commitment]);
+        let (party, entitled, instead) = match effect.verb {
+            Verb::Revive => return Ok(()),
+            Verb::Release => ("creditor", commitment.creditors, "; a debtor can `cancel` it"),
+            Verb::Assign => ("creditor", commitment.creditors, "; a debtor can `delegate` it"),
+            Verb::Create => ("debtor", commitment.debtors, "; anyone can `revive` it"),
+            Verb::Cancel => ("debtor", commitment.debtors, "; a creditor can `release` it"),
+            _ => ("debtor", commitment.debtors, "; a creditor can `assign` it"),
+        };
+        if entitled.contains(message.sender) {
+            return Ok(());
+        }
+        let roles = &self.vocabulary.roles;
+        let entitled: Vec<_> = entitled.iter().map(|role| roles[role].as_str()).collect();
+        Err(Fault::new(
+            effect.span,
+            format!(
+                "only a {party} of `{}` may do this, but `{}` sends `{}`",
+                commitment.name, roles[message.sender], message.name
+            ),
+            format!("move it to a message from {}{instead}", listed(&entitled)),
+        ))
+    }
+
+    /// Puts the effects in their order: clears, sets, endings, creations.
+    fn sequence(&mut self, effects: Effects, draft: &mut Draft) {
+        let mut facts = BTreeMap::new();
+        for (value, writes) in [(Wire::FALSE, effects.clears), (Wire::TRUE, effects.sets)] {
+            for (bit, when) in writes {
+                let fact = facts.entry(bit).or_insert_with(|| self.circuit.bit(bit));
+                *fact = self.circuit.choose(when, value, *fact);
+            }
+        }
+        draft.bits.extend(facts);
+        draft.codes.extend(effects.ended.iter().map(|(commitment, code)| (*commitment, *code)));
+        let mut latest = effects.ended;
+        for (commitment, when) in effects.creations {
+            let code = latest.entry(commitment).or_insert_with(|| self.code(commitment));
+            let creates = self.circuit.and(when, !code.is_active());
+            *code = code.becoming(&mut self.circuit, CommitmentState::Conditional, creates);
+            draft.codes.push((commitment, *code));
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Syntax trees to compiled protocols and scripts.
+
+mod assemble;
+mod declare;
+mod dependency;
+mod effects;
+mod life_cycle;
+mod lower;
+mod query;
+mod rule;
+mod script;
+mod terms;
+mod wiring;
+
+use std::sync::Arc;
+
+pub(crate) use self::lower::Lowerer;
+pub(crate) use self::script::compile_agent;
+use crate::diagnostic::Fault;
+use crate::protocol::{Protocol, Vocabulary};
+use crate::script::Script;
+use crate::source::Source;
+use crate::symbolic::Prospects;
+use crate::syntax::ast::{Item, Name};
+
+/// Keeps a fault for later, so that compiling goes on and finds the others.
+trait OrReport<T> {
+    fn or_report(self, faults: &mut Vec<Fault>) -> Option<T>;
+}
+
+impl<T> OrReport<T> for Result<T, Fault> {
+    fn or_report(self, faults: &mut Vec<Fault>) -> Option<T> {
+        self.map_err(|fault| faults.push(fault)).ok()
+    }
+}
+
+impl Name {
+    /// Looks this name up, and blames it if it is unknown.
+    pub(crate) fn resolve<T>(
+        &self,
+        look_up: impl FnOnce(&str) -> Result<T, crate::unknown::Unknown>,
+    ) -> Result<T, Fault> {
+        look_up(&self.text).map_err(|unknown| Fault::unknown(self.span, unknown))
+    }
+
+    pub(crate) fn repeated(&self, kind: &str) -> Fault {
+        let message = format!("{kind} `{}` is declared twice", self.text);
+        Fault::new(self.span, message, "rename or remove one of the two")
+    }
+}
+
+pub(crate) fn declare(name: &Name, items: &[&Item]) -> Option<Vocabulary> {
+    declare::vocabulary(name, items).ok().map(|(vocabulary, _)| vocabulary)
+}
+
+/// `agents` compiles the protocol's agents, so that their faults are reported with its own.
+pub(crate) fn compile_protocol(
+    name: &Name,
+    items: &[&Item],
+    sources: &Arc<[Source]>,
+    agents: impl FnOnce(&Vocabulary, &mut Vec<Fault>) -> Vec<Arc<Script>>,
+) -> Result<Protocol, Vec<Fault>> {
+    let (vocabulary, mut faults) = declare::vocabulary(name, items)?;
+    let assembled = assemble::machine(name, items, &vocabulary, &mut faults);
+    let scripts = agents(&vocabulary, &mut faults);
+    let Some((machine, preferences)) = assembled.filter(|_| faults.is_empty()) else {
+        return Err(faults);
+    };
+    let prospects =
+        Prospects::solve(&machine).map_err(|exhausted| vec![exhausted.blame(name.span)])?;
+    Ok(Protocol {
+        name: name.text.clone(),
+        sources: sources.clone(),
+        vocabulary,
+        machine,
+        preferences,
+        prospects,
+        scripts,
+        span: name.span,
+    })
+}

@@ -1,0 +1,123 @@
+//! Conditions to wires, with a state bit or an input for each comparison.
+
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+
+use crate::commitment::{CODE_BITS, States};
+use crate::condition::{Condition, Test};
+use crate::ids::{Bit, MessageId};
+use crate::machine::{Checklist, Circuit, Formula, Leaf, Variable, Wire};
+use crate::protocol::Vocabulary;
+use crate::source::Span;
+use crate::term::{Closed, Comparison};
+
+/// The message in whose body a condition stands, and the comparisons over it so far.
+pub(super) struct Proposed {
+    pub message: MessageId,
+    pub inputs: IndexMap<Comparison, Span, FxBuildHasher>,
+}
+
+impl Proposed {
+    pub fn input(&mut self, comparison: &Comparison, span: Span) -> Variable {
+        let entry = self.inputs.entry(comparison.clone());
+        let position = entry.index();
+        entry.or_insert(span);
+        Variable::Input(position)
+    }
+}
+
+pub(super) struct Wiring<'a> {
+    pub vocabulary: &'a Vocabulary,
+    pub circuit: Circuit,
+    pub width: usize,
+    pub remembered: IndexMap<Comparison, (Bit, Span), FxBuildHasher>,
+}
+
+impl<'a> Wiring<'a> {
+    pub fn new(vocabulary: &'a Vocabulary) -> Self {
+        let width = vocabulary.facts.len() + CODE_BITS * vocabulary.commitments.len();
+        Self { vocabulary, circuit: Circuit::new(), width, remembered: IndexMap::default() }
+    }
+
+    pub fn fresh_bit(&mut self) -> Bit {
+        self.width += 1;
+        Bit::new(self.width - 1)
+    }
+
+    pub fn wire(&mut self, condition: &Condition, mut proposed: Option<&mut Proposed>) -> Wire {
+        let mut each = |wiring: &mut Self, operands: &[Condition]| -> Vec<_> {
+            operands.iter().map(|operand| wiring.wire(operand, proposed.as_deref_mut())).collect()
+        };
+        match &condition.test {
+            Test::Constant(value) => Wire::constant(*value),
+            Test::Fact(bit) => self.circuit.bit(*bit),
+            Test::State(commitment, states) => {
+                let code = self.code(*commitment);
+                match states {
+                    States::Exactly(state) => code.is(&mut self.circuit, *state),
+                    States::Active => code.is_active(),
+                    States::Created => code.was_created(&mut self.circuit),
+                }
+            }
+            Test::Not(operand) => !self.wire(operand, proposed),
+            Test::All(operands) => {
+                let wires = each(self, operands);
+                self.circuit.all(wires)
+            }
+            Test::Any(operands) => {
+                let wires = each(self, operands);
+                self.circuit.any(wires)
+            }
+            Test::Compare(comparison) => self.comparison(comparison, condition.span, proposed),
+            Test::Believes(_) | Test::Chance(_) => {
+                unreachable!("only a rule's scope lowers to these")
+            }
+        }
+    }
+
+    fn comparison(
+        &mut self,
+        comparison: &Comparison,
+        span: Span,
+        proposed: Option<&mut Proposed>,
+    ) -> Wire {
+        if !comparison.reads(|_| true) {
+            return Wire::constant(comparison.holds(&Closed) == Ok(true));
+        }
+        if let Some(proposed) = proposed.filter(|proposed| comparison.mentions(proposed.message)) {
+            return self.circuit.read(proposed.input(comparison, span));
+        }
+        if !self.remembered.contains_key(comparison) {
+            let bit = self.fresh_bit();
+            self.remembered.insert(comparison.clone(), (bit, span));
+        }
+        self.circuit.bit(self.remembered[comparison].0)
+    }
+
+    /// A condition as its wire, and as a list of parts that can be ticked off.
+    pub fn checklist(&mut self, condition: &Condition) -> (Wire, Checklist) {
+        let mut outputs = vec![self.wire(condition, None)];
+        let formula = self.formula(condition, &mut outputs);
+        (outputs[0], Checklist { formula, program: self.circuit.program(&outputs) })
+    }
+
+    fn formula(&mut self, condition: &Condition, outputs: &mut Vec<Wire>) -> Formula {
+        let mut each = |operands: &[Condition]| {
+            operands.iter().map(|operand| self.formula(operand, outputs)).collect()
+        };
+        match &condition.test {
+            Test::All(operands) => Formula::All(each(operands)),
+            Test::Any(operands) => Formula::Any(each(operands)),
+            test => {
+                let comparison = if let Test::Compare(comparison) = test {
+                    Some(comparison.clone())
+                } else {
+                    None
+                };
+                let leaf = Leaf { span: condition.span, comparison, output: outputs.len() };
+                outputs.extend([self.wire(condition, None), Wire::FALSE]);
+                Formula::Leaf(leaf)
+            }
+        }
+    }
+}

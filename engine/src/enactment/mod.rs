@@ -1,0 +1,252 @@
+//! The state of one enactment, and the step function.
+
+mod deadlines;
+mod generate;
+mod obligations;
+mod readings;
+mod refusal;
+mod trail;
+
+use smallvec::SmallVec;
+
+use self::deadlines::Clock;
+pub use self::generate::Aim;
+pub use self::obligations::{Obligation, Viewer};
+pub use self::readings::Readings;
+pub use self::refusal::Refusal;
+pub use self::trail::Trail;
+use crate::bits::Bits;
+use crate::commitment::{CommitmentState, Timeout};
+use crate::graph::{Branch, Graph, Node, Place};
+use crate::ids::{Bit, CommitmentId, MessageId};
+use crate::machine::{Consequences, Valuation};
+use crate::protocol::{Event, Protocol};
+use crate::value::{Time, Value};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Move<'a> {
+    /// A message, with a value for each of its fields.
+    Send(MessageId, &'a [Option<Value>]),
+    Timeout(Timeout),
+}
+
+/// Resolved instances of a commitment that has been created again since.
+#[derive(Clone, Copy, Debug)]
+struct Superseded {
+    commitment: CommitmentId,
+    state: CommitmentState,
+    count: u64,
+}
+
+/// Everything that a protocol remembers of one enactment.
+///
+/// Its methods take the [`Graph`] of the protocol that it began under.
+#[derive(Clone, Debug)]
+pub struct Enactment {
+    state: Bits,
+    place: Place,
+    time: Time,
+    slots: Box<[Option<Value>]>,
+    clocks: Box<[Clock]>,
+    superseded: SmallVec<[Superseded; 0]>,
+}
+
+impl Enactment {
+    /// An enactment just after its `initially` move, whose consequences are [`Graph::opening`].
+    pub fn begin(graph: &Graph, at: Time) -> Self {
+        let protocol = graph.protocol();
+        let (state, place) = graph.start();
+        let mut enactment = Self {
+            state: state.clone(),
+            place,
+            time: at,
+            slots: Readings::blank_slots(&protocol.vocabulary),
+            clocks: Clock::unset(protocol, at),
+            superseded: SmallVec::new(),
+        };
+        enactment.note(protocol, graph.opening());
+        enactment
+    }
+
+    /// Applies a move at a time, or refuses it and changes nothing.
+    ///
+    /// Time never runs backward: a move dated before the last one happens when that did. A timeout
+    /// takes effect at its due time, however late it is noticed. A message is refused while a
+    /// deadline is overdue, so pass what [`Enactment::overdue`] names first.
+    pub fn step<'g>(
+        &mut self,
+        graph: &'g Graph,
+        step: Move<'_>,
+        at: Time,
+    ) -> Result<&'g Consequences, Refusal> {
+        let protocol = graph.protocol();
+        let overdue = self.overdue(graph, at);
+        let (branch, at) = match (step, overdue) {
+            (Move::Send(message, fields), None) => {
+                let branch = self.branch(graph, message, fields)?;
+                self.remember(protocol, message, fields);
+                (branch, at)
+            }
+            (Move::Timeout(timeout), Some((first, due))) if timeout == first => {
+                let child = self
+                    .node(graph)
+                    .child(Event::Timeout(timeout))
+                    .expect("an overdue deadline is running");
+                (&child.branches[0], due)
+            }
+            (_, Some((first, _))) => {
+                return Err(Refusal::Overdue {
+                    timeout: protocol.event_name(Event::Timeout(first)),
+                });
+            }
+            (Move::Timeout(timeout), None) => {
+                return Err(Refusal::NotDue {
+                    timeout: protocol.event_name(Event::Timeout(timeout)),
+                });
+            }
+        };
+        self.take(graph, branch, at);
+        Ok(&branch.consequences)
+    }
+
+    /// What sending a message would do, deadlines aside.
+    pub fn preview<'g>(
+        &self,
+        graph: &'g Graph,
+        message: MessageId,
+        fields: &[Option<Value>],
+    ) -> Result<&'g Consequences, Refusal> {
+        self.branch(graph, message, fields).map(|branch| &branch.consequences)
+    }
+
+    #[inline]
+    fn branch<'g>(
+        &self,
+        graph: &'g Graph,
+        message: MessageId,
+        fields: &[Option<Value>],
+    ) -> Result<&'g Branch, Refusal> {
+        let protocol = graph.protocol();
+        refusal::check_fields(&protocol.messages()[message], fields)?;
+        let transition = protocol.machine.sending(message);
+        let inputs =
+            if transition.inputs.is_empty() { 0 } else { self.inputs(protocol, message, fields)? };
+        let branches = self
+            .node(graph)
+            .child(Event::Message(message))
+            .map_or(&[][..], |child| &child.branches);
+        let guards_hold = |branch: &&Branch| {
+            branch.ways.iter().any(|way| way.missed_by(inputs) == 0)
+                || transition.guard.run(&Valuation { state: &self.state, inputs })[0]
+        };
+        let branch = branches.iter().find(|branch| branch.inputs == inputs & transition.branching);
+        branch.filter(guards_hold).ok_or_else(|| self.refusal(graph, message, Some(inputs)))
+    }
+
+    /// The truth of each comparison over a proposed message.
+    fn inputs(
+        &self,
+        protocol: &Protocol,
+        message: MessageId,
+        fields: &[Option<Value>],
+    ) -> Result<u64, Refusal> {
+        let readings = self.readings(protocol).proposing(message, fields);
+        let mut inputs = 0;
+        for (position, (comparison, span)) in
+            protocol.machine.sending(message).inputs.iter().enumerate()
+        {
+            let holds = comparison
+                .holds(&readings)
+                .map_err(|_| Refusal::Overflow { expression: protocol.quote(*span) })?;
+            inputs |= u64::from(holds) << position;
+        }
+        Ok(inputs)
+    }
+
+    #[inline]
+    fn take(&mut self, graph: &Graph, branch: &Branch, at: Time) {
+        self.state.assign(&branch.state);
+        self.place = graph.follow(branch);
+        self.time = self.time.max(at);
+        self.note(graph.protocol(), &branch.consequences);
+    }
+
+    #[inline]
+    fn note(&mut self, protocol: &Protocol, consequences: &Consequences) {
+        for change in &consequences.changes {
+            if change.is_creation() && change.from != CommitmentState::Null {
+                let (commitment, state) = (change.commitment, change.from);
+                match self
+                    .superseded
+                    .iter_mut()
+                    .find(|each| (each.commitment, each.state) == (commitment, state))
+                {
+                    Some(superseded) => superseded.count += 1,
+                    None => self.superseded.push(Superseded { commitment, state, count: 1 }),
+                }
+            }
+        }
+        if !self.clocks.is_empty() {
+            self.set_clocks(protocol, consequences);
+        }
+    }
+
+    /// Its node in the evolution graph.
+    #[inline]
+    pub fn node<'g>(&self, graph: &'g Graph) -> &'g Node {
+        graph.node(&self.state, self.place)
+    }
+
+    /// When the latest move took effect.
+    #[inline]
+    pub fn time(&self) -> Time {
+        self.time
+    }
+
+    #[inline]
+    pub fn holds(&self, fact: Bit) -> bool {
+        self.state.get(fact.index())
+    }
+
+    /// The names of the facts that hold.
+    pub fn facts(&self, protocol: &Protocol) -> Vec<smol_str::SmolStr> {
+        let facts = protocol.vocabulary.facts.iter().enumerate();
+        facts.filter(|(bit, _)| self.state.get(*bit)).map(|(_, name)| name.clone()).collect()
+    }
+
+    /// The state of a commitment's latest instance.
+    #[inline]
+    pub fn state_of(&self, protocol: &Protocol, commitment: CommitmentId) -> CommitmentState {
+        CommitmentState::decode(&self.state, protocol.commitments()[commitment].first_bit)
+    }
+
+    /// How many instances of each commitment are in each state, earlier ones included.
+    pub fn instances(
+        &self,
+        protocol: &Protocol,
+    ) -> impl Iterator<Item = (CommitmentId, CommitmentState, u64)> {
+        let latest = (0..protocol.commitments().len())
+            .map(CommitmentId::new)
+            .map(|id| (id, self.state_of(protocol, id), 1));
+        let earlier = self.superseded.iter().map(|each| (each.commitment, each.state, each.count));
+        earlier.chain(latest.filter(|(_, state, _)| *state != CommitmentState::Null))
+    }
+
+    /// The text of each constraint that would not hold if the enactment ended now.
+    pub fn unmet_constraints(&self, protocol: &Protocol) -> Vec<String> {
+        let unmet =
+            protocol.machine.constraints.iter().filter(|each| !each.checklist.holds(&self.state));
+        unmet.map(|constraint| protocol.quote(constraint.span)).collect()
+    }
+
+    /// What must still happen, or not happen, for an outcome's dependency to be satisfied.
+    pub fn residual(
+        &self,
+        protocol: &Protocol,
+        outcome: crate::ids::OutcomeId,
+    ) -> crate::machine::Remainder {
+        protocol.machine.outcomes[outcome]
+            .checklist
+            .remainder(&self.state, &|leaf| protocol.quote(leaf.span))
+    }
+}

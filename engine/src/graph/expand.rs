@@ -1,0 +1,114 @@
+//! Making a node: finding the children of a state.
+
+use std::cmp::Reverse;
+use std::sync::OnceLock;
+
+use super::node::{Branch, Child, Node, Step};
+use super::ranking::rank;
+use crate::bits::Bits;
+use crate::commitment::CommitmentState;
+use crate::machine::{Transition, Valuation};
+use crate::protocol::{Event, Protocol};
+use crate::symbolic::{Way, ways};
+
+impl Node {
+    pub(super) fn expand(protocol: &Protocol, state: &Bits) -> Self {
+        let Protocol { machine, prospects, .. } = protocol;
+        let hopes = prospects.hopes(state);
+        let mut children = Vec::new();
+        for (event, transition) in &machine.transitions {
+            let mut branches = branches(protocol, transition, state);
+            // Time does not ask whether it may pass.
+            if let Event::Message(_) = event {
+                branches.retain(|branch| hopes.is_subset(&prospects.hopes(&branch.state)));
+            }
+            if !branches.is_empty() {
+                children.push(Child::new(protocol, Step::Event(*event), branches));
+            }
+        }
+        let here = Valuation::of(state);
+        if machine.hopes.run(&here)[0] {
+            let earned = machine.earnings.run(&here);
+            let live = Bits::from_fn(earned.len(), |outcome| earned[outcome]);
+            children.push(Child { live, ..Child::new(protocol, Step::End, Vec::new()) });
+        }
+        rank(&protocol.preferences, &mut children);
+        let timeouts = children.iter().filter_map(|child| match child.step {
+            Step::Event(Event::Timeout(timeout)) => Some(timeout),
+            _ => None,
+        });
+        Self {
+            timeouts: timeouts.collect(),
+            senders: children.iter().filter_map(|child| child.sender).collect(),
+            is_final: machine.is_final.run(&here)[0],
+            live: prospects.live(state),
+            state: state.clone(),
+            hopes,
+            children,
+        }
+    }
+}
+
+/// A branch for each value of the branching inputs under which the guards can hold.
+fn branches(protocol: &Protocol, transition: &Transition, state: &Bits) -> Vec<Branch> {
+    let fixed = transition.branching;
+    let subsets = std::iter::successors(Some(0), |values: &u64| {
+        Some(values.wrapping_sub(fixed) & fixed).filter(|next| *next != 0)
+    });
+    let mut branches: Vec<_> = Vec::new();
+    for values in subsets {
+        let ways = ways(transition, state, Way { fixed, values });
+        if !ways.is_empty() {
+            let next = protocol.machine.successor(transition, state, values);
+            branches.reserve_exact(usize::from(branches.is_empty()));
+            branches.push(Branch {
+                inputs: values,
+                ways,
+                live: protocol.prospects.live(&next.state),
+                changes_state: next.state != *state || !next.consequences.changes.is_empty(),
+                state: next.state,
+                consequences: next.consequences,
+                target: OnceLock::new(),
+            });
+        }
+    }
+    branches
+}
+
+impl Branch {
+    fn leaves(&self, state: CommitmentState) -> bool {
+        self.consequences.changes.iter().any(|change| change.to == state)
+    }
+}
+
+impl Child {
+    fn new(protocol: &Protocol, step: Step, mut branches: Vec<Branch>) -> Self {
+        use CommitmentState::{Cancelled, Detached, Discharged};
+        let mut live = Bits::new(protocol.outcomes().len());
+        branches.iter().for_each(|branch| live.union_with(&branch.live));
+        if branches.len() > 1 {
+            branches.sort_by_cached_key(|branch| {
+                let outranked = protocol.preferences.outranks_in_parts(&live, &branch.live);
+                (
+                    outranked,
+                    Reverse((branch.leaves(Discharged), branch.leaves(Detached))),
+                    branch.leaves(Cancelled),
+                )
+            });
+        }
+        Self {
+            step,
+            sender: match step {
+                Step::Event(Event::Message(message)) => Some(protocol.messages()[message].sender),
+                _ => None,
+            },
+            is_best: true,
+            is_favoured: true,
+            discharges: branches.iter().any(|branch| branch.leaves(Discharged)),
+            cancels: !branches.is_empty() && branches.iter().all(|branch| branch.leaves(Cancelled)),
+            changes_state: branches.iter().any(|branch| branch.changes_state),
+            live,
+            branches,
+        }
+    }
+}

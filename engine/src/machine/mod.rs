@@ -1,0 +1,168 @@
+//! The one compiled form of a protocol: guards and next-state functions over state bits.
+//!
+//! [`Machine::apply`] is generic over what it computes with. The runtime gives it truth values
+//! and reachability gives it decision diagrams, so the two cannot disagree.
+
+mod checklist;
+mod circuit;
+mod concrete;
+
+pub use self::checklist::Remainder;
+pub(crate) use self::checklist::{Checklist, Formula, Leaf};
+pub(crate) use self::circuit::{Circuit, Logic, Program, Variable, Wire};
+pub use self::concrete::Consequences;
+pub(crate) use self::concrete::Valuation;
+use crate::bits::Bits;
+use crate::commitment::CODE_BITS;
+use crate::ids::{Bit, CommitmentId};
+use crate::protocol::Event;
+use crate::source::Span;
+use crate::term::Comparison;
+
+/// A state that a move can be applied to.
+pub(crate) trait Frame: Logic {
+    fn write(&mut self, bit: Bit, value: Self::Value);
+
+    /// Told of each new code that a commitment takes, once it is written.
+    fn recoded(&mut self, commitment: CommitmentId, first_bit: Bit, old: &[Self::Value]);
+}
+
+/// One reason why a message may not be sent.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Guard {
+    NotSentYet,
+    RepeatsLeft(u32),
+    Requires(Span),
+    DeadlineRunning,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Target {
+    Bit(Bit),
+    Commitment(CommitmentId),
+}
+
+/// What one event needs and does.
+#[derive(Debug)]
+pub(crate) struct Transition {
+    /// The comparisons that mention the message.
+    pub inputs: Vec<(Comparison, Span)>,
+    /// The inputs that the next state depends on, as a mask.
+    pub branching: u64,
+    pub guards: Vec<Guard>,
+    /// Whether all the guards hold, then whether each does.
+    pub guard: Program,
+    /// Written in order. A commitment that is ended and then created appears twice.
+    pub targets: Vec<Target>,
+    /// The targets' new values, read in the state before the move.
+    pub effects: Program,
+    /// The commitments that the effects can set in motion.
+    pub stirred: Vec<CommitmentId>,
+}
+
+#[derive(Debug)]
+pub(crate) struct LifeCycle {
+    pub first_bit: Bit,
+    /// The commitment's code after one round.
+    pub round: Program,
+    pub antecedent: Checklist,
+    pub consequent: Checklist,
+}
+
+/// A constraint or an outcome.
+#[derive(Debug)]
+pub(crate) struct Dependency {
+    pub checklist: Checklist,
+    pub span: Span,
+}
+
+/// A handing-over of a commitment to new debtors.
+#[derive(Debug)]
+pub(crate) struct Delegation {
+    pub event: Event,
+    pub successor: CommitmentId,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub(crate) struct Machine {
+    pub width: usize,
+    /// The state before the `initially` move.
+    pub blank: Bits,
+    pub opening: Transition,
+    /// Sorted, so the messages come first, by id.
+    pub transitions: Vec<(Event, Transition)>,
+    pub life_cycles: Vec<LifeCycle>,
+    pub constraints: Vec<Dependency>,
+    pub outcomes: Vec<Dependency>,
+    pub delegations: Vec<Delegation>,
+    pub declares_final: bool,
+    pub is_final: Program,
+    /// The states hoped for: that the enactment may end, then each constraint alone.
+    pub hopes: Program,
+    /// For each outcome, whether a run that ends here earns it.
+    pub earnings: Program,
+}
+
+impl Machine {
+    #[inline]
+    pub fn sending(&self, message: crate::ids::MessageId) -> &Transition {
+        &self.transitions[message].1
+    }
+
+    /// Applies the effects, then advances the commitments in rounds until none changes.
+    pub fn apply<F: Frame>(&self, transition: &Transition, frame: &mut F) {
+        let values = transition.effects.run(frame);
+        let mut rest = values.as_slice();
+        for target in &transition.targets {
+            rest = match *target {
+                Target::Bit(bit) => {
+                    frame.write(bit, rest[0].clone());
+                    &rest[1..]
+                }
+                Target::Commitment(commitment) => {
+                    self.recode(frame, commitment, &rest[..CODE_BITS]);
+                    &rest[CODE_BITS..]
+                }
+            };
+        }
+        // A round only ever moves a commitment forward, so this ends.
+        let mut changed = true;
+        while changed {
+            let rounds =
+                transition.stirred.iter().map(|each| self.life_cycles[*each].round.run(frame));
+            let codes: Vec<_> = rounds.collect();
+            changed = false;
+            for (commitment, code) in transition.stirred.iter().zip(&codes) {
+                changed |= self.recode(frame, *commitment, code);
+            }
+        }
+    }
+
+    fn recode<F: Frame>(&self, frame: &mut F, commitment: CommitmentId, code: &[F::Value]) -> bool {
+        let first_bit = self.life_cycles[commitment].first_bit;
+        let bits = code_bits(first_bit);
+        let old = bits.map(|bit| frame.read(Variable::State(bit)));
+        let changed = old != code;
+        if changed {
+            bits.into_iter().zip(code).for_each(|(bit, value)| frame.write(bit, value.clone()));
+            frame.recoded(commitment, first_bit, &old);
+        }
+        changed
+    }
+
+    /// Every bit that a transition reads or writes, with repeats.
+    pub fn touched(&self, transition: &Transition) -> impl Iterator<Item = Bit> {
+        let written = transition.targets.iter().filter_map(|target| match target {
+            Target::Bit(bit) => Some(*bit),
+            Target::Commitment(_) => None,
+        });
+        let rounds =
+            transition.stirred.iter().flat_map(|each| self.life_cycles[*each].round.bits());
+        transition.guard.bits().chain(transition.effects.bits()).chain(written).chain(rounds)
+    }
+}
+
+pub(crate) fn code_bits(first: Bit) -> [Bit; CODE_BITS] {
+    std::array::from_fn(|position| Bit::new(first.index() + position))
+}

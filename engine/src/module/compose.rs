@@ -1,0 +1,49 @@
+//! `protocol B = A + T`: the blocks whose items make up a protocol.
+
+use super::Module;
+use crate::diagnostic::Fault;
+use crate::limits;
+use crate::syntax::ast::{Block, Item};
+use crate::unknown::Unknown;
+
+impl Module {
+    /// The blocks of `protocol` in text order, ending with itself. One that is reached twice counts once.
+    pub(super) fn parts<'a>(&'a self, protocol: &'a Block) -> Result<Vec<&'a Block>, Fault> {
+        let mut parts = Vec::new();
+        self.gather(protocol, &mut Vec::new(), &mut parts)?;
+        Ok(parts)
+    }
+
+    fn gather<'a>(
+        &'a self,
+        block: &'a Block,
+        open: &mut Vec<&'a Block>,
+        parts: &mut Vec<&'a Block>,
+    ) -> Result<(), Fault> {
+        open.push(block);
+        for name in &block.parts {
+            let is_named = |other: &&Block| other.name.text == name.text;
+            if open.iter().any(is_named) {
+                let message = format!("`{}` is made out of itself", name.text);
+                return Err(Fault::new(name.span, message, "give the result a new name"));
+            }
+            if open.len() > limits::NESTING {
+                return Err(Fault::too_deep(name.span));
+            }
+            if !parts.iter().any(is_named) {
+                let known = self.blocks().map(|other| other.name.text.as_str());
+                let unknown = |text: &str| Unknown::new("protocol or transformer", text, known);
+                let part =
+                    name.resolve(|text| self.blocks().find(is_named).ok_or_else(|| unknown(text)))?;
+                self.gather(part, open, parts)?;
+            }
+        }
+        open.pop();
+        parts.push(block);
+        Ok(())
+    }
+}
+
+pub(super) fn items<'a>(parts: &[&'a Block]) -> Vec<&'a Item> {
+    parts.iter().flat_map(|part| &part.items).collect()
+}

@@ -1,0 +1,191 @@
+//! Warnings: things that have a meaning, but hardly the one intended.
+
+use std::collections::BTreeSet;
+
+use biodivine_lib_bdd::{Bdd, op_function};
+
+use super::relation::{Direction, Moving, Relation};
+use super::space::{Exhausted, Space};
+use crate::commitment::CommitmentState;
+use crate::diagnostic::Fault;
+use crate::ids::{CommitmentId, RoleId};
+use crate::machine::{Logic, Variable, code_bits};
+use crate::protocol::{Event, Protocol};
+
+impl Protocol {
+    pub(crate) fn lint(&self) -> Vec<Fault> {
+        let linted = Linter::new(self).and_then(|linter| linter.warnings());
+        linted.unwrap_or_else(|exhausted| vec![exhausted.blame(self.span)])
+    }
+}
+
+struct Linter<'a> {
+    protocol: &'a Protocol,
+    space: Space,
+    /// For each transition, its steps that are enabled.
+    legal: Vec<Relation>,
+    start: Bdd,
+    reachable: Bdd,
+}
+
+impl<'a> Linter<'a> {
+    fn new(protocol: &'a Protocol) -> Result<Self, Exhausted> {
+        let machine = &protocol.machine;
+        let space = Space::new(machine);
+        let mut legal = space.relations(machine);
+        for relation in &mut legal[..protocol.messages().len()] {
+            for hope in &protocol.prospects.hopes {
+                let kept =
+                    space.combine(hope, op_function::imp, &relation.shifted(hope.clone(), true));
+                relation.pairs = space.and(&relation.pairs, &kept);
+            }
+        }
+        let start = space.only(&machine.opened().state);
+        let reachable = space.closure(
+            start.clone(),
+            &legal.iter().collect::<Vec<_>>(),
+            Direction::Forward,
+            &space.truth(),
+        )?;
+        Ok(Self { protocol, space, legal, start, reachable })
+    }
+
+    fn warnings(&self) -> Result<Vec<Fault>, Exhausted> {
+        let mut warnings = self.dead_messages();
+        warnings.extend(self.births());
+        warnings.extend(self.hopeless_dependencies());
+        warnings.extend(self.delegations_without_consent()?);
+        self.space.within_budget()?;
+        Ok(warnings)
+    }
+
+    fn warning(&self, span: crate::source::Span, message: String, help: &str) -> Fault {
+        Fault::new(span, format!("in `{}`, {message}", self.protocol.name), help)
+    }
+
+    fn dead_messages(&self) -> Vec<Fault> {
+        let messages = self.protocol.messages().iter().zip(&self.legal);
+        let dead = messages.filter(|(_, legal)| !self.space.meet(&legal.pairs, &self.reachable));
+        let help = "its guards never hold, or sending it always breaks a constraint";
+        dead.map(|(message, _)| {
+            self.warning(message.span, format!("`{}` can never be sent", message.name), help)
+        })
+        .collect()
+    }
+
+    fn births(&self) -> Vec<Fault> {
+        let (machine, space) = (&self.protocol.machine, &self.space);
+        let (mut born, mut born_discharged) = (BTreeSet::new(), BTreeSet::new());
+        for change in machine.opened().consequences.changes {
+            born.insert(change.commitment);
+            born_discharged
+                .extend((change.to == CommitmentState::Discharged).then_some(change.commitment));
+        }
+        for ((_, transition), legal) in machine.transitions.iter().zip(&self.legal) {
+            let moved = Moving::through(space, machine, transition);
+            let guard = transition.guard.run(space).swap_remove(0);
+            let happens = |when: &Bdd| {
+                space.meet(&space.and(&space.and(when, &guard), &legal.pairs), &self.reachable)
+            };
+            for (commitment, birth) in moved.births.iter().filter(|(_, birth)| !birth.is_false()) {
+                let code =
+                    code_bits(machine.life_cycles[*commitment].first_bit).into_iter().enumerate();
+                let discharged = code.fold(birth.clone(), |when, (position, bit)| {
+                    let operation = if CommitmentState::Discharged.code_bit(position) {
+                        op_function::and
+                    } else {
+                        op_function::and_not
+                    };
+                    space.combine(&when, operation, &moved.read(Variable::State(bit)))
+                });
+                born.extend(happens(birth).then_some(*commitment));
+                born_discharged.extend(happens(&discharged).then_some(*commitment));
+            }
+        }
+        let warnings = self.protocol.commitments().iter().enumerate().filter_map(|(index, commitment)| {
+            let (message, help) = match CommitmentId::new(index) {
+                id if !born.contains(&id) => ("is never created", "`create` it in a message from its debtor, or in `initially`"),
+                id if born_discharged.contains(&id) => (
+                    "can be born discharged",
+                    "what it promises may already hold when it is created; guard the message, or the `create` with `if`",
+                ),
+                _ => return None,
+            };
+            Some(self.warning(commitment.span, format!("`{}` {message}", commitment.name), help))
+        });
+        warnings.collect()
+    }
+
+    fn hopeless_dependencies(&self) -> Vec<Fault> {
+        let Protocol { machine, prospects, .. } = self.protocol;
+        let start = machine.opened().state;
+        let (hopes, live) = (prospects.hopes(&start), prospects.live(&start));
+        let hopeless =
+            machine.constraints.iter().enumerate().filter(|(index, _)| !hopes.get(index + 1));
+        let help = "no run that the guards allow satisfies it, so no enactment may end";
+        let mut warnings: Vec<_> = hopeless
+            .map(|(_, each)| self.warning(each.span, "this constraint cannot hold".into(), help))
+            .collect();
+        if !machine.constraints.is_empty() && !hopes.get(0) {
+            let help =
+                "each can hold alone, but no run satisfies them all, so no enactment may end";
+            let together = self.warning(
+                self.protocol.span,
+                "the constraints cannot hold together".into(),
+                help,
+            );
+            return if warnings.is_empty() { vec![together] } else { warnings };
+        }
+        for (index, outcome) in
+            machine.outcomes.iter().enumerate().filter(|(index, _)| !live.get(*index))
+        {
+            let help = "no legal run satisfies it without satisfying a preferred outcome too";
+            warnings.push(self.warning(
+                outcome.span,
+                format!("`{}` can never be earned", self.protocol.outcomes()[index]),
+                help,
+            ));
+        }
+        warnings
+    }
+
+    fn delegations_without_consent(&self) -> Result<Vec<Fault>, Exhausted> {
+        let (protocol, space) = (self.protocol, &self.space);
+        let sender = |event: Event| match event {
+            Event::Message(message) => Some(protocol.messages()[message].sender),
+            Event::Timeout(_) => None,
+        };
+        let unheard_from = |role: RoleId| {
+            let transitions = protocol.machine.transitions.iter().zip(&self.legal);
+            let others: Vec<_> = transitions
+                .filter(|((event, _), _)| sender(*event) != Some(role))
+                .map(|(_, legal)| legal)
+                .collect();
+            space.closure(self.start.clone(), &others, Direction::Forward, &space.truth())
+        };
+        let mut warnings = Vec::new();
+        for delegation in &protocol.machine.delegations {
+            let Event::Message(message) = delegation.event else { continue };
+            let moved =
+                Moving::through(space, &protocol.machine, protocol.machine.sending(message));
+            let Some(birth) = moved.births.get(&delegation.successor) else { continue };
+            let delegates = space.and(birth, &self.legal[message].pairs);
+            let debtors = protocol.commitments()[delegation.successor].debtors;
+            for debtor in debtors.iter().filter(|debtor| sender(delegation.event) != Some(*debtor))
+            {
+                if space.meet(&delegates, &unheard_from(debtor)?) {
+                    let message = format!(
+                        "this needs no message from the new debtor `{}`",
+                        protocol.roles()[debtor]
+                    );
+                    warnings.push(self.warning(
+                        delegation.span,
+                        message,
+                        "require a message in which the new debtor agrees",
+                    ));
+                }
+            }
+        }
+        Ok(warnings)
+    }
+}
