@@ -24,10 +24,8 @@ pub const REPEATS: u32 = 1_000_000;
 pub const COMPARISONS: usize = 64;
 /// Those of them that decide the next state, and so multiply the message's successors.
 pub const BRANCHING_COMPARISONS: usize = 12;
-/// Nodes in one decision diagram.
-pub const DIAGRAM_NODES: usize = 2_000_000;
-/// Decision diagram nodes built in one analysis.
-pub const DIAGRAM_WORK: usize = 50_000_000;
+/// Steps of decision diagram operations in one analysis. Each makes at most one node.
+pub const DIAGRAM_STEPS: usize = 1 << 25;
 /// Nodes in a drawn evolution tree.
 pub const TREE_NODES: usize = 5_000;
 /// States that a list of events without fields may leave open at once.

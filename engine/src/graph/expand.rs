@@ -96,6 +96,8 @@ impl Child {
                 )
             });
         }
+        let changes = branches.iter().flat_map(|branch| &branch.consequences.changes);
+        let discharged = changes.filter(|change| change.to == Discharged);
         Self {
             step,
             sender: match step {
@@ -104,7 +106,9 @@ impl Child {
             },
             is_best: true,
             is_favoured: true,
-            discharges: branches.iter().any(|branch| branch.leaves(Discharged)),
+            relieves: discharged
+                .flat_map(|change| protocol.commitments()[change.commitment].debtors.iter())
+                .collect(),
             cancels: !branches.is_empty() && branches.iter().all(|branch| branch.leaves(Cancelled)),
             changes_state: branches.iter().any(|branch| branch.changes_state),
             live,

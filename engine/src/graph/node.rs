@@ -77,8 +77,8 @@ pub struct Child {
     pub is_best: bool,
     /// It is among the best, and stays so when each connected part of `prefer` is ranked alone.
     pub is_favoured: bool,
-    /// It can discharge a commitment.
-    pub discharges: bool,
+    /// The debtors of the commitments that it can discharge.
+    pub relieves: Roles,
     /// It cannot avoid cancelling one.
     pub cancels: bool,
     /// It can lead to another state.

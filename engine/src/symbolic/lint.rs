@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use biodivine_lib_bdd::{Bdd, op_function};
-
+use super::diagram::Set;
+use super::prospects::leading_to;
 use super::relation::{Direction, Moving, Relation};
-use super::space::{Exhausted, Space};
+use super::saturation::Saturation;
+use super::space::Space;
 use crate::commitment::CommitmentState;
 use crate::diagnostic::Fault;
 use crate::ids::{CommitmentId, RoleId};
@@ -14,49 +15,43 @@ use crate::protocol::{Event, Protocol};
 
 impl Protocol {
     pub(crate) fn lint(&self) -> Vec<Fault> {
-        let linted = Linter::new(self).and_then(|linter| linter.warnings());
+        let linted = Space::analyse(&self.machine, |space| Linter::new(self, space).warnings());
         linted.unwrap_or_else(|exhausted| vec![exhausted.blame(self.span)])
     }
 }
 
 struct Linter<'a> {
     protocol: &'a Protocol,
-    space: Space,
+    space: &'a Space,
     /// For each transition, its steps that are enabled.
     legal: Vec<Relation>,
-    start: Bdd,
-    reachable: Bdd,
+    start: Set,
+    reachable: Set,
 }
 
 impl<'a> Linter<'a> {
-    fn new(protocol: &'a Protocol) -> Result<Self, Exhausted> {
+    fn new(protocol: &'a Protocol, space: &'a Space) -> Self {
         let machine = &protocol.machine;
-        let space = Space::new(machine);
         let mut legal = space.relations(machine);
-        for relation in &mut legal[..protocol.messages().len()] {
-            for hope in &protocol.prospects.hopes {
-                let kept =
-                    space.combine(hope, op_function::imp, &relation.shifted(hope.clone(), true));
-                relation.pairs = space.and(&relation.pairs, &kept);
+        if !machine.constraints.is_empty() {
+            for hope in leading_to(space, machine, &legal, &[&machine.hopes]) {
+                let messages = legal.iter_mut().take(protocol.messages().len());
+                messages.for_each(|relation| relation.never_leave(&mut space.diagrams(), hope));
             }
         }
         let start = space.only(&machine.opened().state);
-        let reachable = space.closure(
-            start.clone(),
-            &legal.iter().collect::<Vec<_>>(),
-            Direction::Forward,
-            &space.truth(),
-        )?;
-        Ok(Self { protocol, space, legal, start, reachable })
+        let reachable = Saturation::new(space, &legal, Direction::Forward).close(start, Set::FULL);
+        Self { protocol, space, legal, start, reachable }
     }
 
-    fn warnings(&self) -> Result<Vec<Fault>, Exhausted> {
-        let mut warnings = self.dead_messages();
-        warnings.extend(self.births());
-        warnings.extend(self.hopeless_dependencies());
-        warnings.extend(self.delegations_without_consent()?);
-        self.space.within_budget()?;
-        Ok(warnings)
+    fn warnings(&self) -> Vec<Fault> {
+        let kinds = [
+            Self::dead_messages,
+            Self::births,
+            Self::hopeless_dependencies,
+            Self::delegations_without_consent,
+        ];
+        kinds.into_iter().flat_map(|kind| kind(self)).collect()
     }
 
     fn warning(&self, span: crate::source::Span, message: String, help: &str) -> Fault {
@@ -65,7 +60,7 @@ impl<'a> Linter<'a> {
 
     fn dead_messages(&self) -> Vec<Fault> {
         let messages = self.protocol.messages().iter().zip(&self.legal);
-        let dead = messages.filter(|(_, legal)| !self.space.meet(&legal.pairs, &self.reachable));
+        let dead = messages.filter(|(_, legal)| !self.space.meet(&[legal.pairs, self.reachable]));
         let help = "its guards never hold, or sending it always breaks a constraint";
         dead.map(|(message, _)| {
             self.warning(message.span, format!("`{}` can never be sent", message.name), help)
@@ -74,7 +69,7 @@ impl<'a> Linter<'a> {
     }
 
     fn births(&self) -> Vec<Fault> {
-        let (machine, space) = (&self.protocol.machine, &self.space);
+        let (machine, space) = (&self.protocol.machine, self.space);
         let (mut born, mut born_discharged) = (BTreeSet::new(), BTreeSet::new());
         for change in machine.opened().consequences.changes {
             born.insert(change.commitment);
@@ -83,23 +78,18 @@ impl<'a> Linter<'a> {
         }
         for ((_, transition), legal) in machine.transitions.iter().zip(&self.legal) {
             let moved = Moving::through(space, machine, transition);
-            let guard = transition.guard.run(space).swap_remove(0);
-            let happens = |when: &Bdd| {
-                space.meet(&space.and(&space.and(when, &guard), &legal.pairs), &self.reachable)
-            };
-            for (commitment, birth) in moved.births.iter().filter(|(_, birth)| !birth.is_false()) {
-                let code =
-                    code_bits(machine.life_cycles[*commitment].first_bit).into_iter().enumerate();
-                let discharged = code.fold(birth.clone(), |when, (position, bit)| {
-                    let operation = if CommitmentState::Discharged.code_bit(position) {
-                        op_function::and
-                    } else {
-                        op_function::and_not
-                    };
-                    space.combine(&when, operation, &moved.read(Variable::State(bit)))
-                });
-                born.extend(happens(birth).then_some(*commitment));
-                born_discharged.extend(happens(&discharged).then_some(*commitment));
+            let guard = transition.guard.run(space)[0];
+            let happens = |when: Set| space.meet(&[when, guard, legal.pairs, self.reachable]);
+            for (commitment, birth) in &moved.births {
+                let code = code_bits(machine.life_cycles[*commitment].first_bit);
+                let discharged =
+                    code.into_iter().enumerate().fold(*birth, |when, (position, bit)| {
+                        let value = moved.read(Variable::State(bit));
+                        let wanted = CommitmentState::Discharged.code_bit(position);
+                        space.and(&when, &if wanted { value } else { space.not(&value) })
+                    });
+                born.extend(happens(*birth).then_some(*commitment));
+                born_discharged.extend(happens(discharged).then_some(*commitment));
             }
         }
         let warnings = self.protocol.commitments().iter().enumerate().filter_map(|(index, commitment)| {
@@ -149,19 +139,18 @@ impl<'a> Linter<'a> {
         warnings
     }
 
-    fn delegations_without_consent(&self) -> Result<Vec<Fault>, Exhausted> {
-        let (protocol, space) = (self.protocol, &self.space);
+    fn delegations_without_consent(&self) -> Vec<Fault> {
+        let (protocol, space) = (self.protocol, self.space);
         let sender = |event: Event| match event {
             Event::Message(message) => Some(protocol.messages()[message].sender),
             Event::Timeout(_) => None,
         };
         let unheard_from = |role: RoleId| {
             let transitions = protocol.machine.transitions.iter().zip(&self.legal);
-            let others: Vec<_> = transitions
-                .filter(|((event, _), _)| sender(*event) != Some(role))
-                .map(|(_, legal)| legal)
-                .collect();
-            space.closure(self.start.clone(), &others, Direction::Forward, &space.truth())
+            let others = transitions.filter(|((event, _), _)| sender(*event) != Some(role));
+            let mut forward =
+                Saturation::new(space, others.map(|(_, legal)| legal), Direction::Forward);
+            forward.close(self.start, Set::FULL)
         };
         let mut warnings = Vec::new();
         for delegation in &protocol.machine.delegations {
@@ -173,7 +162,7 @@ impl<'a> Linter<'a> {
             let debtors = protocol.commitments()[delegation.successor].debtors;
             for debtor in debtors.iter().filter(|debtor| sender(delegation.event) != Some(*debtor))
             {
-                if space.meet(&delegates, &unheard_from(debtor)?) {
+                if space.meet(&[delegates, unheard_from(debtor)]) {
                     let message = format!(
                         "this needs no message from the new debtor `{}`",
                         protocol.roles()[debtor]
@@ -186,6 +175,6 @@ impl<'a> Linter<'a> {
                 }
             }
         }
-        Ok(warnings)
+        warnings
     }
 }

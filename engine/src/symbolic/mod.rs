@@ -1,9 +1,11 @@
 //! Reachability over sets of states, held as binary decision diagrams.
 
+mod diagram;
 mod lint;
 mod order;
 mod prospects;
 mod relation;
+mod saturation;
 mod space;
 mod ways;
 

@@ -1,9 +1,8 @@
-//! A machine's bits as diagram variables, and operations on diagrams within a budget.
+//! A machine's bits as the variables of decision diagrams.
 
-use std::cell::Cell;
+use std::cell::{RefCell, RefMut};
 
-use biodivine_lib_bdd::{Bdd, BddVariable, BddVariableSet, op_function};
-
+use super::diagram::{Diagrams, Level, Set};
 use super::order;
 use crate::bits::Bits;
 use crate::diagnostic::Fault;
@@ -12,10 +11,21 @@ use crate::limits;
 use crate::machine::{Logic, Machine, Variable};
 use crate::source::Span;
 
-/// Even an operation on tiny diagrams costs about as much as building this many nodes.
-const OVERHEAD: usize = 8;
+/// Diagram operations recurse once for each bit. Up to this many fit any thread's stack.
+const SHALLOW_BITS: usize = 200;
+const STACK_BYTES_PER_BIT: usize = 16 << 10;
+const ATTEMPTS: usize = 5;
 
-/// The budget ran out.
+/// The states among which to search backward from a goal.
+#[derive(Clone, Copy)]
+pub(super) enum Universe {
+    /// Suits loosely coupled messages, as a goal then mentions few bits.
+    All,
+    /// Suits tightly ordered ones, as few combinations then occur.
+    Reachable,
+}
+
+/// The budget for one analysis ran out.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Exhausted;
 
@@ -26,129 +36,117 @@ impl Exhausted {
     }
 }
 
-type Operation = fn(Option<bool>, Option<bool>) -> Option<bool>;
-
-/// Each bit has two adjacent variables, for before and after a move. The inputs come last.
+/// Each bit has two adjacent levels, for before and after a move. The inputs come last.
 pub(super) struct Space {
-    variables: BddVariableSet,
+    diagrams: RefCell<Diagrams>,
     pub order: Vec<Bit>,
     ranks: Vec<usize>,
-    work: Cell<usize>,
+    pub universe: Universe,
+    pub relations_made: std::cell::Cell<u32>,
 }
 
 impl Space {
-    pub fn new(machine: &Machine) -> Self {
-        let order = order::bits(machine);
-        let mut ranks = vec![0; order.len()];
-        order.iter().enumerate().for_each(|(rank, bit)| ranks[*bit] = rank);
-        let inputs = machine
-            .transitions
-            .iter()
-            .map(|(_, transition)| transition.inputs.len())
-            .max()
-            .unwrap_or(0);
-        let variables = BddVariableSet::new_anonymous((2 * order.len() + inputs) as u16);
-        Self { variables, order, ranks, work: Cell::new(0) }
-    }
-
-    pub fn variable(&self, variable: Variable) -> BddVariable {
-        BddVariable::from_index(match variable {
-            Variable::State(bit) => 2 * self.ranks[bit],
-            Variable::Input(position) => 2 * self.order.len() + position,
+    /// Runs `analysis` in a new space, on a stack that is deep enough for it.
+    ///
+    /// Neither [`Universe`] is always the cheaper, so they take turns under a growing budget.
+    pub fn analyse<T: Send>(
+        machine: &Machine,
+        analysis: impl Fn(&Self) -> T + Sync,
+    ) -> Result<T, Exhausted> {
+        let run = || {
+            let order = order::bits(machine);
+            let ranks = order::ranks(&order);
+            let budgets = (0..ATTEMPTS).rev().map(|fewer| limits::DIAGRAM_STEPS >> (2 * fewer));
+            for (budget, universe) in
+                budgets.flat_map(|budget| [(budget, Universe::All), (budget, Universe::Reachable)])
+            {
+                let diagrams = RefCell::new(Diagrams::new(budget));
+                let (order, ranks) = (order.clone(), ranks.clone());
+                let space = Self { diagrams, order, ranks, universe, relations_made: 0.into() };
+                let result = analysis(&space);
+                if !space.diagrams().is_exhausted() {
+                    return Ok(result);
+                }
+            }
+            Err(Exhausted)
+        };
+        if machine.width <= SHALLOW_BITS {
+            return run();
+        }
+        std::thread::scope(|scope| {
+            let thread =
+                std::thread::Builder::new().stack_size(machine.width * STACK_BYTES_PER_BIT);
+            let analysing = thread.spawn_scoped(scope, run).map_err(|_| Exhausted)?;
+            analysing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })
     }
 
-    pub fn literal(&self, variable: BddVariable) -> Bdd {
-        self.variables.mk_var(variable)
+    pub fn diagrams(&self) -> RefMut<'_, Diagrams> {
+        self.diagrams.borrow_mut()
     }
 
-    pub fn is_input(&self, variable: BddVariable) -> bool {
-        variable.to_index() >= 2 * self.order.len()
+    pub fn level(&self, variable: Variable) -> Level {
+        match variable {
+            Variable::State(bit) => 2 * self.ranks[bit] as Level,
+            Variable::Input(position) => (2 * self.order.len() + position) as Level,
+        }
     }
 
-    pub fn nothing(&self) -> Bdd {
-        self.variables.mk_false()
+    pub fn only(&self, state: &Bits) -> Set {
+        self.order.iter().rev().fold(Set::FULL, |rest, bit| {
+            let (low, high) =
+                if state.get(bit.index()) { (Set::EMPTY, rest) } else { (rest, Set::EMPTY) };
+            self.diagrams().join(self.level(Variable::State(*bit)), low, high)
+        })
     }
 
-    pub fn only(&self, state: &Bits) -> Bdd {
-        let values = self
-            .order
-            .iter()
-            .map(|bit| (self.variable(Variable::State(*bit)), state.get(bit.index())));
-        self.variables.mk_conjunctive_clause(
-            &biodivine_lib_bdd::BddPartialValuation::from_values_iter(values),
-        )
-    }
-
-    /// Results are meaningless from the moment that this fails.
-    pub fn within_budget(&self) -> Result<(), Exhausted> {
-        if self.work.get() > limits::DIAGRAM_WORK { Err(Exhausted) } else { Ok(()) }
-    }
-
-    /// Runs `operation` unless the budget is spent, and charges for its result.
-    pub fn charged(&self, operation: impl FnOnce() -> Option<Bdd>) -> Bdd {
-        let result = self.within_budget().ok().and_then(|()| operation());
-        let result = result.filter(|result| result.size() <= limits::DIAGRAM_NODES);
-        let cost = result.as_ref().map_or(usize::MAX, |result| result.size() + OVERHEAD);
-        self.work.set(self.work.get().saturating_add(cost));
-        result.unwrap_or_else(|| self.nothing())
-    }
-
-    pub fn combine(&self, left: &Bdd, operation: Operation, right: &Bdd) -> Bdd {
-        self.charged(|| Bdd::binary_op_with_limit(limits::DIAGRAM_NODES, left, right, operation))
-    }
-
-    pub fn or(&self, left: &Bdd, right: &Bdd) -> Bdd {
-        self.combine(left, op_function::or, right)
-    }
-
-    pub fn meet(&self, left: &Bdd, right: &Bdd) -> bool {
-        !self.and(left, right).is_false()
+    pub fn meet(&self, sets: &[Set]) -> bool {
+        sets.iter().fold(Set::FULL, |all, set| self.and(&all, set)) != Set::EMPTY
     }
 }
 
 impl Logic for Space {
-    type Value = Bdd;
+    type Value = Set;
 
-    fn truth(&self) -> Bdd {
-        self.variables.mk_true()
+    fn truth(&self) -> Set {
+        Set::FULL
     }
 
-    fn read(&self, variable: Variable) -> Bdd {
-        self.literal(self.variable(variable))
+    fn read(&self, variable: Variable) -> Set {
+        self.diagrams().variable(self.level(variable))
     }
 
-    fn not(&self, value: &Bdd) -> Bdd {
-        self.charged(|| Some(value.not()))
+    fn not(&self, value: &Set) -> Set {
+        self.diagrams().not(*value)
     }
 
-    fn and(&self, left: &Bdd, right: &Bdd) -> Bdd {
-        self.combine(left, op_function::and, right)
+    fn and(&self, left: &Set, right: &Set) -> Set {
+        self.diagrams().and(*left, *right)
     }
 }
 
 /// The logic of the subsets of `universe`, which stay small where the same sets of all states would not.
 pub(super) struct Within<'a> {
     pub space: &'a Space,
-    pub universe: &'a Bdd,
+    pub universe: Set,
 }
 
 impl Logic for Within<'_> {
-    type Value = Bdd;
+    type Value = Set;
 
-    fn truth(&self) -> Bdd {
-        self.universe.clone()
+    fn truth(&self) -> Set {
+        self.universe
     }
 
-    fn read(&self, variable: Variable) -> Bdd {
-        self.space.and(self.universe, &self.space.read(variable))
+    fn read(&self, variable: Variable) -> Set {
+        self.space.and(&self.universe, &self.space.read(variable))
     }
 
-    fn not(&self, value: &Bdd) -> Bdd {
-        self.space.combine(self.universe, op_function::and_not, value)
+    fn not(&self, value: &Set) -> Set {
+        self.space.diagrams().choose(*value, Set::EMPTY, self.universe)
     }
 
-    fn and(&self, left: &Bdd, right: &Bdd) -> Bdd {
+    fn and(&self, left: &Set, right: &Set) -> Set {
         self.space.and(left, right)
     }
 }

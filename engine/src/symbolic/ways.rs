@@ -1,19 +1,15 @@
 //! How the comparisons over a proposed message can turn out so that its guards hold.
 
-use std::sync::LazyLock;
+use std::cell::RefCell;
 
-use biodivine_lib_bdd::{Bdd, BddVariable, BddVariableSet};
 use smallvec::SmallVec;
 
+use super::diagram::{Diagrams, Level, Set};
 use crate::bits::Bits;
-use crate::limits;
 use crate::machine::{Logic, Transition, Valuation, Variable};
 
 /// More would rarely help to find fields, and the guards themselves judge a message in the end.
 const WAYS_KEPT: usize = 16;
-
-static INPUTS: LazyLock<BddVariableSet> =
-    LazyLock::new(|| BddVariableSet::new_anonymous(limits::COMPARISONS as u16));
 
 /// Truth values for some of a transition's inputs.
 #[derive(Clone, Copy, Debug, Default)]
@@ -31,33 +27,34 @@ impl Way {
 }
 
 struct Undecided<'a> {
+    diagrams: RefCell<Diagrams>,
     known: Valuation<&'a Bits>,
     fixed: u64,
 }
 
 impl Logic for Undecided<'_> {
-    type Value = Bdd;
+    type Value = Set;
 
-    fn truth(&self) -> Bdd {
-        INPUTS.mk_true()
+    fn truth(&self) -> Set {
+        Set::FULL
     }
 
-    fn read(&self, variable: Variable) -> Bdd {
+    fn read(&self, variable: Variable) -> Set {
         match variable {
             Variable::Input(position) if self.fixed >> position & 1 == 0 => {
-                INPUTS.mk_var(BddVariable::from_index(position))
+                self.diagrams.borrow_mut().variable(position as Level)
             }
-            _ if self.known.read(variable) => INPUTS.mk_true(),
-            _ => INPUTS.mk_false(),
+            _ if self.known.read(variable) => Set::FULL,
+            _ => Set::EMPTY,
         }
     }
 
-    fn not(&self, value: &Bdd) -> Bdd {
-        value.not()
+    fn not(&self, value: &Set) -> Set {
+        self.diagrams.borrow_mut().not(*value)
     }
 
-    fn and(&self, left: &Bdd, right: &Bdd) -> Bdd {
-        left.and(right)
+    fn and(&self, left: &Set, right: &Set) -> Set {
+        self.diagrams.borrow_mut().and(*left, *right)
     }
 }
 
@@ -67,12 +64,20 @@ pub(crate) fn ways(transition: &Transition, state: &Bits, given: Way) -> SmallVe
     if given.fixed.count_ones() as usize == transition.inputs.len() {
         return transition.guard.run(&known)[0].then_some(given).into_iter().collect();
     }
-    let guard = transition.guard.run(&Undecided { known, fixed: given.fixed }).swap_remove(0);
-    let extended = guard.sat_clauses().take(WAYS_KEPT).map(|clause| {
-        clause.to_values().into_iter().fold(given, |way, (input, value)| Way {
-            fixed: way.fixed | 1 << input.to_index(),
-            values: way.values | u64::from(value) << input.to_index(),
-        })
-    });
-    extended.collect()
+    // A guard with many inputs was built within the budget when the protocol was loaded.
+    let undecided =
+        Undecided { diagrams: RefCell::new(Diagrams::new(usize::MAX)), known, fixed: given.fixed };
+    let mut paths = vec![(transition.guard.run(&undecided)[0], given)];
+    let mut ways = SmallVec::new();
+    while let Some((rest, way)) = paths.pop().filter(|_| ways.len() < WAYS_KEPT) {
+        if rest == Set::FULL {
+            ways.push(way);
+        } else if rest != Set::EMPTY {
+            let node = undecided.diagrams.borrow().top(rest);
+            let fixed = way.fixed | 1 << node.level;
+            paths.push((node.low, Way { fixed, ..way }));
+            paths.push((node.high, Way { fixed, values: way.values | 1 << node.level }));
+        }
+    }
+    ways
 }
