@@ -1,0 +1,16 @@
+//! Holds the engine against a slow, obvious reference, on random small protocols.
+//!
+//! The reference (`model`, `history`, `dependency` and `search`) is written from the language's
+//! meaning and shares no code with the engine, so the two are unlikely to share a mistake. The seed
+//! is fixed; set `PROPTEST_CASES` for a longer run.
+
+mod advice_walks;
+mod dead_messages;
+mod dependency;
+mod generate;
+mod harness;
+mod history;
+mod model;
+mod print;
+mod search;
+mod timed_walks;
