@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use smol_str::SmolStr;
 
 use crate::bits::Bits;
@@ -16,7 +16,7 @@ use crate::value::Duration;
 pub(crate) const CODE_BITS: usize = 4;
 
 /// The discriminants are the codes in the state bits. The highest bit means active.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum CommitmentState {
     /// Never created.

@@ -77,8 +77,27 @@ impl Roles {
         Self(self.0 | 1 << role.0)
     }
 
+    #[inline]
+    pub fn without(self, role: RoleId) -> Self {
+        Self(self.0 & !(1 << role.0))
+    }
+
+    #[inline]
+    pub fn minus(self, others: Self) -> Self {
+        Self(self.0 & !others.0)
+    }
+
+    #[inline]
     pub fn is_empty(self) -> bool {
         self.0 == 0
+    }
+
+    /// The member that follows `role` when the roles stand in a circle.
+    #[inline]
+    pub fn next_after(self, role: RoleId) -> Option<RoleId> {
+        let start = u32::from(role.0) + 1;
+        let distance = self.0.rotate_right(start).trailing_zeros();
+        (!self.is_empty()).then_some(RoleId(((start + distance) % u64::BITS) as u8))
     }
 
     pub fn iter(self) -> impl Iterator<Item = RoleId> + Clone {

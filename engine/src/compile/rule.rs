@@ -31,6 +31,10 @@ impl Lowerer<'_> {
         let condition = rule.condition.as_ref().map(|condition| self.condition(condition));
         let delay = self.delay(rule)?;
         let call = only_message(rule)?;
+        if let Some(call) = call.filter(|_| trigger == Trigger::End) {
+            let help = "a rule `on end` can change beliefs and start enactments";
+            return Err(Fault::new(call.name.span, "nothing can be sent after the end", help));
+        }
         let question =
             rule.question.as_ref().map(|question| self.question(question)).transpose()?;
         let mut parameters = self.given(rule)?;

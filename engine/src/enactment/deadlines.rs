@@ -87,7 +87,7 @@ impl Enactment {
             .min_by_key(|(_, due)| *due)
     }
 
-    /// The next deadline, if `now` is past it.
+    /// The next deadline, if `now` or the latest move is past it.
     #[inline]
     pub fn overdue(&self, graph: &Graph, now: Time) -> Option<(Timeout, Time)> {
         self.next_deadline(graph).filter(|(_, due)| *due < now.max(self.time))

@@ -36,7 +36,7 @@ pub(crate) enum Item {
     Roles(Vec<Name>),
     Facts(Vec<Name>),
     Define(Name, std::sync::Arc<Expr>),
-    Commitment(Commitment),
+    Commitment(Box<Commitment>),
     Message(Message),
     Extend(Name, Vec<Statement>),
     Initially(Vec<Statement>),

@@ -44,7 +44,7 @@ impl Parser<'_> {
                     self.introduced(Kind::Assign, "`=`", "write `define name = condition`")?;
                 Item::Define(name, self.expression()?.into())
             }
-            "commitment" => Item::Commitment(self.commitment()?),
+            "commitment" => Item::Commitment(Box::new(self.commitment()?)),
             "message" => Item::Message(self.message()?),
             "extend" => {
                 let name =

@@ -1,0 +1,135 @@
+//! The policies that answer at once, from the situation alone.
+
+use async_trait::async_trait;
+use handsel_engine::{Aim, Child, Value};
+use smol_str::SmolStr;
+
+use crate::{Admission, Answer, Candidate, Policy, PolicyError, Situation};
+
+macro_rules! answer_at_once {
+    ($($policy:ty),*) => {$(
+        #[async_trait]
+        impl Policy for $policy {
+            async fn decide(&self, situation: &Situation<'_>) -> Result<Answer, PolicyError> {
+                Ok(self.answer(situation))
+            }
+
+            fn decide_at_once(&self, situation: &Situation<'_>) -> Option<Answer> {
+                Some(self.answer(situation))
+            }
+        }
+    )*};
+}
+
+answer_at_once!(Cooperative, Eager, Random, Scripted);
+
+/// A rule says that its message is wanted. Without one, only a move that changes something is.
+#[inline]
+fn admit_usefully(candidate: Candidate<'_>) -> Admission {
+    candidate.admit().generating(if candidate.rule().is_some() {
+        Aim::Legal
+    } else {
+        Aim::Progress
+    })
+}
+
+/// The default agent's policy. It sends only one of the best, discharging first and cancelling
+/// last, and stops when a declared `final` holds, the end is among the best and it can discharge nothing.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cooperative;
+
+impl Cooperative {
+    #[inline]
+    fn answer(self, situation: &Situation<'_>) -> Answer {
+        let node = situation.node();
+        let discharges = |child: &Child| !child.relieves.is_empty();
+        let favoured = situation
+            .candidates()
+            .filter(|candidate| candidate.child().is_none_or(|child| child.is_favoured));
+        let done = node.is_final()
+            && situation.protocol().declares_final()
+            && node.end().is_some_and(|end| end.is_best);
+        let mut answer: Answer = favoured
+            .filter(|candidate| !done || candidate.child().is_none_or(discharges))
+            .map(admit_usefully)
+            .collect();
+        if answer.admitted.len() > 1 {
+            let child = |admission: &Admission| situation.candidate(admission.candidate)?.child();
+            answer.admitted.sort_by_key(|admission| {
+                child(admission).map(|child| (!discharges(child), child.cancels))
+            });
+        } else if done && answer.admitted.is_empty() {
+            answer.reason = Some(SmolStr::new_static("`final` holds"));
+        }
+        answer
+    }
+}
+
+/// Admits every candidate, in order, and makes up whatever parameters they need.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Eager;
+
+impl Eager {
+    #[inline]
+    fn answer(self, situation: &Situation<'_>) -> Answer {
+        situation.candidates().map(admit_usefully).collect()
+    }
+}
+
+/// Takes any one candidate, or waits, each as likely. The same seeds give the same choices.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Random {
+    /// Mixed with the host's seed.
+    pub seed: u64,
+}
+
+impl Random {
+    fn answer(self, situation: &Situation<'_>) -> Answer {
+        let drawn = situation.dice().with(self.seed).below(situation.candidates().count() + 1);
+        match situation.candidates().nth(drawn) {
+            Some(candidate) => candidate.admit().generating(Aim::Legal).into(),
+            None => Answer::noop().because(SmolStr::new_static("it drew a wait")),
+        }
+    }
+}
+
+/// Sends the listed messages in each enactment, in order, each as soon as it is a candidate.
+#[derive(Clone, Debug, Default)]
+pub struct Scripted {
+    steps: Vec<(SmolStr, Vec<(SmolStr, Value)>)>,
+}
+
+impl Scripted {
+    /// Messages whose parameters are made up.
+    pub fn new<'a>(messages: impl IntoIterator<Item = &'a str>) -> Self {
+        messages.into_iter().fold(Self::default(), Self::then)
+    }
+
+    #[must_use]
+    pub fn then(mut self, message: &str) -> Self {
+        self.steps.push((message.into(), Vec::new()));
+        self
+    }
+
+    /// Supplies a parameter of the message that was listed last.
+    #[must_use]
+    pub fn with(mut self, parameter: &str, value: impl Into<Value>) -> Self {
+        if let Some((_, values)) = self.steps.last_mut() {
+            values.push((parameter.into(), value.into()));
+        }
+        self
+    }
+
+    fn answer(&self, situation: &Situation<'_>) -> Answer {
+        let Some((message, values)) = self.steps.get(situation.occasion().sent as usize) else {
+            return Answer::noop().because("its script has ended");
+        };
+        match situation.named(message) {
+            Some(candidate) => {
+                Admission { values: values.clone(), ..candidate.admit().generating(Aim::Legal) }
+                    .into()
+            }
+            None => Answer::noop().because(format!("its script goes on with `{message}`")),
+        }
+    }
+}
