@@ -22,8 +22,8 @@ pub enum Test {
     Any(Vec<Condition>),
     /// Only in a rule: a belief matches.
     Believes(Pattern),
-    /// Only in a rule: true with this probability.
-    Chance(Term),
+    /// Only in a rule: true with this probability. The number tells apart a rule's draws.
+    Chance(Term, u32),
 }
 
 /// A belief with some columns left open.

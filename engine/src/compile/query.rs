@@ -21,6 +21,7 @@ pub(super) struct RuleScope {
     /// The variables that can be named here, innermost last.
     pub visible: Vec<(Typed, VariableId)>,
     pub variables: usize,
+    pub draws: u32,
     pub aggregates: Vec<Aggregate>,
     /// The messages whose fields the rule reads, which its role must be shown.
     pub fields_read: Vec<(MessageId, Span)>,
@@ -115,6 +116,8 @@ impl Lowerer<'_> {
             return Some(self.pattern(name, arguments).map(Test::Believes));
         }
         let ("chance", [probability]) = (name.text.as_str(), arguments) else { return None };
+        self.scope().draws += 1;
+        let draw = self.scope().draws;
         Some(self.term_of(probability, Type::Money).and_then(|term| match &term {
             Term::Literal(given) if !(Value::Int(0)..=Value::Int(1)).contains(given) => {
                 Err(Fault::new(
@@ -123,7 +126,7 @@ impl Lowerer<'_> {
                     "write `chance(0.2)` for one in five",
                 ))
             }
-            _ => Ok(Test::Chance(term)),
+            _ => Ok(Test::Chance(term, draw)),
         }))
     }
 

@@ -69,7 +69,7 @@ impl<'a> Wiring<'a> {
                 self.circuit.any(wires)
             }
             Test::Compare(comparison) => self.comparison(comparison, condition.span, proposed),
-            Test::Believes(_) | Test::Chance(_) => {
+            Test::Believes(_) | Test::Chance(..) => {
                 unreachable!("only a rule's scope lowers to these")
             }
         }

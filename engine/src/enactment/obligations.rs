@@ -7,9 +7,10 @@ use smol_str::SmolStr;
 
 use super::Enactment;
 use crate::commitment::{CommitmentState, Deadline, Lapse, Timeout};
-use crate::ids::{CommitmentId, MessageId, RoleId};
+use crate::graph::Graph;
+use crate::ids::{CommitmentId, MessageId, RoleId, Roles};
 use crate::machine::{Checklist, Leaf, Remainder};
-use crate::protocol::Protocol;
+use crate::protocol::{Event, Protocol};
 use crate::term::Term;
 use crate::value::Time;
 
@@ -111,6 +112,31 @@ impl Enactment {
             state.is_active() && protocol.commitments()[id].creditors.contains(role)
         };
         self.obligations_where(protocol, Viewer::Role(role), claims)
+    }
+
+    /// The others on whom `role` waits: those who owe it something, those to whom it has made an
+    /// offer, and the senders of unsent messages that its own messages' guards mention.
+    pub fn awaited_by(&self, graph: &Graph, role: RoleId) -> Roles {
+        let (protocol, node) = (graph.protocol(), self.node(graph));
+        let counterparts =
+            protocol.commitments().iter().enumerate().flat_map(|(position, each)| {
+                match self.state_of(protocol, CommitmentId::new(position)) {
+                    CommitmentState::Detached if each.creditors.contains(role) => each.debtors,
+                    CommitmentState::Conditional if each.debtors.contains(role) => each.creditors,
+                    _ => Roles::default(),
+                }
+                .iter()
+            });
+        let is_blocked = |id: &MessageId| {
+            protocol.messages()[*id].sender == role
+                && !self.state.get(id.index())
+                && node.child(Event::Message(*id)).is_none()
+        };
+        let blocked = (0..protocol.messages().len()).map(MessageId::new).filter(is_blocked);
+        let mentioned = blocked.flat_map(|id| protocol.machine.sending(id).guard.bits());
+        let unsent = mentioned.filter(|fact| !self.holds(*fact));
+        let senders = unsent.filter_map(|fact| Some(protocol.messages().get(fact.index())?.sender));
+        counterparts.chain(senders).collect::<Roles>().without(role)
     }
 
     fn due_as_shown(

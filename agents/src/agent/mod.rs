@@ -1,0 +1,67 @@
+//! Agents: a task and a mailbox each, and the one function by which all of them decide.
+
+mod act;
+mod ask;
+mod decide;
+mod explain;
+mod mailbox;
+mod worker;
+
+use std::sync::Arc;
+
+use handsel_engine::RoleId;
+use handsel_policies::Policy;
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+
+pub(crate) use self::mailbox::{Mailbox, Turn};
+pub(crate) use self::worker::serve;
+use crate::beliefs::Beliefs;
+use crate::ledger::{Cell, Clerk, Desk};
+
+/// The decisions that one agent's policy can be at work on at once. Others wait their turn.
+pub const DECISIONS_AT_ONCE: usize = 1_024;
+
+/// An agent as its host keeps it.
+pub(crate) struct Resident {
+    pub policy: Arc<dyn Policy>,
+    /// Whether the policy is the user's, and so may want to see every way in which a rule holds.
+    pub chooses: bool,
+    /// `None` if it declares no beliefs.
+    pub beliefs: Option<Mutex<Beliefs>>,
+    decisions: Semaphore,
+}
+
+impl Resident {
+    pub fn new(policy: Arc<dyn Policy>, chooses: bool, beliefs: Option<Beliefs>) -> Self {
+        let decisions = Semaphore::new(DECISIONS_AT_ONCE);
+        Self { policy, chooses, beliefs: beliefs.map(Mutex::new), decisions }
+    }
+}
+
+impl Clerk<'_> {
+    /// [`Clerk::attend`], with the beliefs of an agent locked too.
+    #[inline]
+    pub fn attend_with<T>(
+        &mut self,
+        cell: Arc<Cell>,
+        agent: Option<u32>,
+        work: impl FnOnce(&mut Desk<'_>, Option<&mut Beliefs>) -> T,
+    ) -> T {
+        let shared = self.shared;
+        let beliefs = agent.and_then(|agent| shared.agents[agent as usize].beliefs.as_ref());
+        let mut beliefs = beliefs.map(Mutex::lock);
+        self.attend(cell, |desk| work(desk, beliefs.as_deref_mut()))
+    }
+
+    /// [`Clerk::attend`], with the beliefs of whoever plays `role`.
+    pub fn attend_as<T>(
+        &mut self,
+        cell: Arc<Cell>,
+        role: RoleId,
+        work: impl FnOnce(&mut Desk<'_>, Option<&Beliefs>) -> T,
+    ) -> T {
+        let agent = cell.entry.lock().cast(&self.shared.editions[cell.edition])[role].agent;
+        self.attend_with(cell, agent, |desk, beliefs| work(desk, beliefs.as_deref()))
+    }
+}

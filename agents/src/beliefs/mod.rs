@@ -1,0 +1,119 @@
+//! What one agent believes, across all of its enactments.
+
+mod waiters;
+
+use std::collections::BTreeSet;
+use std::ops::Bound;
+
+use handsel_engine::Value;
+use handsel_engine::rules::Belief;
+use serde_json::Value as Json;
+
+pub(crate) use self::waiters::{Interest, Waiter, Waiters};
+use crate::record::BeliefChange;
+use crate::refused::Refused;
+
+pub(crate) type Row = Vec<Value>;
+
+/// A position among an agent's tables.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct TableId(usize);
+
+/// A change that a rule or the host wants.
+pub(crate) enum Edit {
+    Add(TableId, Row),
+    /// Removes every row that matches. `None` matches any value.
+    Remove(TableId, Vec<Option<Value>>),
+}
+
+pub(crate) fn fits(pattern: &[Option<Value>], row: &[Value]) -> bool {
+    pattern.iter().zip(row).all(|(wanted, value)| wanted.as_ref().is_none_or(|it| it == value))
+}
+
+struct Table {
+    belief: Belief,
+    rows: BTreeSet<Row>,
+}
+
+#[derive(Default)]
+pub(crate) struct Beliefs {
+    tables: Vec<Table>,
+    /// Counts changes, so that a slow decision can tell whether it still stands.
+    version: u64,
+    pub waiters: Waiters,
+}
+
+impl Beliefs {
+    pub fn declare(&mut self, belief: &Belief) -> TableId {
+        self.tables.push(Table { belief: belief.clone(), rows: BTreeSet::new() });
+        TableId(self.tables.len() - 1)
+    }
+
+    pub fn table(&self, name: &str) -> Result<TableId, Refused> {
+        let names = || self.tables.iter().map(|table| table.belief.name.as_str());
+        let position = names().position(|each| each == name);
+        Ok(TableId(position.ok_or_else(|| handsel_engine::Unknown::new("belief", name, names()))?))
+    }
+
+    pub fn version(&self) -> u64 {
+        self.version
+    }
+
+    /// A JSON array as a row of `table`.
+    pub fn row(&self, table: TableId, row: &Json) -> Result<Row, Refused> {
+        let Belief { name, columns } = &self.tables[table.0].belief;
+        let values = row.as_array().filter(|values| values.len() == columns.len());
+        let values =
+            values.ok_or(Refused::NotARow { belief: name.clone(), columns: columns.len() })?;
+        let typed = values.iter().zip(columns).map(|(value, column)| {
+            let (owner, name) = (name.clone(), column.name.clone());
+            Value::from_json(value, column.ty).map_err(|error| Refused::Value {
+                owner,
+                name,
+                error,
+            })
+        });
+        typed.collect()
+    }
+
+    /// The rows that match, in order. Leading columns with a value are looked up, not scanned.
+    pub fn matching<'a>(
+        &'a self,
+        table: TableId,
+        pattern: &'a [Option<Value>],
+    ) -> impl Iterator<Item = &'a Row> {
+        let prefix: smallvec::SmallVec<[Value; 2]> =
+            pattern.iter().map_while(Clone::clone).collect();
+        let from = (Bound::Included(prefix.as_slice()), Bound::Unbounded);
+        let rows = self.tables[table.0].rows.range::<[Value], _>(from);
+        rows.take_while(move |row| row.starts_with(&prefix)).filter(move |row| fits(pattern, row))
+    }
+
+    /// Makes the edits in order, and tells `note` of each row that came or went.
+    pub fn apply(&mut self, edits: Vec<Edit>, mut note: Option<&mut Vec<BeliefChange>>) {
+        for edit in edits {
+            let (table, rows, added) = match edit {
+                Edit::Add(table, row) => (table, vec![row], true),
+                Edit::Remove(table, pattern) => {
+                    (table, self.matching(table, &pattern).cloned().collect(), false)
+                }
+            };
+            let Table { belief, rows: held } = &mut self.tables[table.0];
+            for row in rows {
+                if if added { held.insert(row.clone()) } else { held.remove(&row) } {
+                    self.version += 1;
+                    if let Some(note) = &mut note {
+                        let row = row.iter().map(Value::to_json).collect();
+                        note.push(BeliefChange { belief: belief.name.clone(), row, added });
+                    }
+                    self.waiters.changed(table, row, added);
+                }
+            }
+        }
+    }
+
+    /// The next seat whose rules a change may have freed.
+    pub fn next_waiter(&mut self) -> Option<Waiter> {
+        self.waiters.next(|table, row| self.tables[table.0].rows.contains(row))
+    }
+}

@@ -1,0 +1,37 @@
+//! A fingerprint of what was done in an enactment, the same on every platform and at any time.
+
+use handsel_engine::{Event, Time, Value};
+use handsel_policies::Dice;
+
+/// Takes in one move. Times count from `began`, so that a later run of the same seed agrees.
+#[inline]
+pub(crate) fn of_move(digest: Dice, event: Event, fields: &[Option<Value>], began: Time) -> Dice {
+    let code = match event {
+        Event::Message(message) => message.index() << 2,
+        Event::Timeout(timeout) => timeout.commitment.index() << 2 | 2 | timeout.lapse as usize,
+    };
+    fields.iter().flatten().fold(digest.with(code as u64), |dice, value| mix(dice, value, began))
+}
+
+#[inline]
+pub(crate) fn mix(dice: Dice, value: &Value, began: Time) -> Dice {
+    match value {
+        Value::Text(text) => mix_bytes(dice, text.as_bytes()),
+        Value::Int(int) => dice.with(int.cast_unsigned()),
+        Value::Money(money) => {
+            let bits = u128::from_le_bytes(money.serialize());
+            dice.with(bits as u64).with((bits >> 64) as u64)
+        }
+        Value::Bool(flag) => dice.with((*flag).into()),
+        Value::Time(time) => dice.with((*time - began).as_micros().cast_unsigned()),
+        Value::Duration(duration) => dice.with(duration.as_micros().cast_unsigned()),
+        Value::Json(json) => mix_bytes(dice, json.to_string().as_bytes()),
+    }
+}
+
+#[inline]
+fn mix_bytes(dice: Dice, bytes: &[u8]) -> Dice {
+    let (words, rest) = bytes.as_chunks::<8>();
+    let dice = words.iter().fold(dice, |dice, word| dice.with(u64::from_le_bytes(*word)));
+    dice.with(rest.iter().fold(1, |word, byte| word << 8 | u64::from(*byte)))
+}

@@ -1,0 +1,33 @@
+//! The ledger orders each enactment.
+//!
+//! A [`Clerk`] locks an enactment's [`Cell`] and opens a [`Desk`] on it, which passes overdue
+//! deadlines, checks and applies moves, and then says whose turn it is. The turn goes by [`Post`]
+//! to that agent's mailbox once the lock is released. An enactment has one turn in the mail at a
+//! time, so no mailbox holds more than the limit of open enactments, and no sender ever waits.
+
+mod alarms;
+mod clerk;
+mod desk;
+mod entry;
+mod post;
+mod store;
+
+use parking_lot::Mutex;
+use tracing::Span;
+use uuid::Uuid;
+
+pub(crate) use self::alarms::{Alarms, Lull, keep_time};
+pub(crate) use self::clerk::{Birth, Clerk};
+pub(crate) use self::desk::Desk;
+pub(crate) use self::entry::{Entry, Phase, Verdict};
+pub(crate) use self::post::Post;
+pub(crate) use self::store::Store;
+
+/// One enactment.
+pub(crate) struct Cell {
+    pub id: Uuid,
+    pub number: u64,
+    pub edition: usize,
+    pub span: Span,
+    pub entry: Mutex<Entry>,
+}

@@ -1,0 +1,47 @@
+//! Why a host does not do what it is asked.
+
+use handsel_engine::{Refusal, Unknown, ValueError};
+use smol_str::SmolStr;
+use uuid::Uuid;
+
+use crate::record::Ending;
+
+/// A refusal changes nothing.
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Refused {
+    /// The protocol does not allow the move.
+    #[error(transparent)]
+    Move(#[from] Refusal),
+    #[error(transparent)]
+    Unknown(#[from] Unknown),
+    #[error("`{owner}.{name}`: {error}")]
+    Value { owner: SmolStr, name: SmolStr, error: ValueError },
+    #[error("the fields of `{message}` must be a JSON object")]
+    NotAnObject { message: SmolStr },
+    #[error("a row of `{belief}` must be a JSON array of {columns} values")]
+    NotARow { belief: SmolStr, columns: usize },
+    #[error("only `{sender}` sends `{message}`")]
+    WrongSender { message: SmolStr, sender: SmolStr },
+    #[error("`{role}` is played by the agent `{agent}`; mark the role `outside` to send as it")]
+    PlayedByAgent { role: SmolStr, agent: SmolStr },
+    #[error("the agent `{agent}` does not play `{role}`")]
+    Miscast { role: SmolStr, agent: SmolStr },
+    #[error("the proposal saw sequence number {saw}, and the enactment is at {current}")]
+    Stale { saw: u64, current: u64 },
+    #[error("the enactment has ended: {0}")]
+    Ended(Ending),
+    #[error("there is no enactment {0}, or it ended too long ago")]
+    NoSuchEnactment(Uuid),
+    #[error("the host is at its limit of {limit} open enactments")]
+    Overloaded { limit: usize },
+    #[error("the host has shut down")]
+    ShutDown,
+}
+
+// `main` and `unwrap` print with `Debug`.
+impl std::fmt::Debug for Refused {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "refused: {self}")
+    }
+}

@@ -1,0 +1,114 @@
+//! The rules that events have armed for one role of one enactment.
+
+use handsel_engine::rules::{RuleId, Trigger};
+use handsel_engine::{Change, Duration, MessageId, RoleId, Time, Value};
+
+use super::Conduct;
+
+/// What a move, the start or the end can arm rules by.
+#[derive(Clone, Copy)]
+pub(crate) enum Stimulus<'a> {
+    Start(&'a [Change]),
+    Message(MessageId, &'a [Option<Value>], &'a [Change]),
+    Timeout(&'a [Change]),
+    End,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Arming {
+    pub rule: RuleId,
+    /// Counts the seat's armings.
+    pub number: u32,
+    pub since: Time,
+    /// The fields of the message that armed it, if later ones might replace them.
+    pub fields: Option<Box<[Option<Value>]>>,
+    /// It can never fire, and is kept only to say why.
+    pub hopeless: bool,
+}
+
+/// Oldest first.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Armed {
+    pub(super) armings: Vec<Arming>,
+    count: u32,
+}
+
+impl Armed {
+    pub fn is_empty(&self) -> bool {
+        self.armings.is_empty()
+    }
+
+    /// Whether one of them may still fire when the enactment has ended.
+    pub fn outlast_the_end(&self, conduct: &Conduct) -> bool {
+        self.armings.iter().any(|arming| conduct.outlasts_the_end(arming.rule))
+    }
+
+    pub fn arm(&mut self, conduct: &Conduct, role: RoleId, stimulus: Stimulus<'_>, now: Time) {
+        let (changes, fields) = match stimulus {
+            Stimulus::Message(_, fields, changes) => (changes, fields),
+            Stimulus::Start(changes) | Stimulus::Timeout(changes) => (changes, &[][..]),
+            Stimulus::End => (&[][..], &[][..]),
+        };
+        for (position, (rule, habit)) in
+            conduct.script.rules.iter().zip(&conduct.habits).enumerate()
+        {
+            let triggered = match (rule.trigger, stimulus) {
+                (Trigger::Start | Trigger::Timer, Stimulus::Start(_))
+                | (Trigger::End, Stimulus::End) => true,
+                (Trigger::Message(awaited), Stimulus::Message(sent, ..)) => awaited == sent,
+                (Trigger::Change(commitment, states), _) => {
+                    changes.iter().any(|each| each.commitment == commitment && each.enters(states))
+                }
+                _ => false,
+            };
+            if !triggered || !rule.roles.contains(role) {
+                continue;
+            }
+            let rule = RuleId::new(position);
+            if habit.settled {
+                self.armings.retain(|arming| !(arming.hopeless && arming.rule == rule));
+            }
+            if habit.queues || self.armings.iter().all(|arming| arming.rule != rule) {
+                self.push(rule, now, habit.queues.then(|| fields.into()));
+            }
+        }
+    }
+
+    fn push(&mut self, rule: RuleId, since: Time, fields: Option<Box<[Option<Value>]>>) {
+        self.armings.push(Arming { rule, number: self.count, since, fields, hopeless: false });
+        self.count = self.count.wrapping_add(1);
+    }
+
+    pub(super) fn get(&self, number: u32) -> Option<&Arming> {
+        self.armings.iter().find(|arming| arming.number == number)
+    }
+
+    /// Takes off an arming that has fired. A timer is armed again, and keeps to its beat.
+    pub fn fired(&mut self, number: u32, period: Option<Duration>, now: Time) {
+        let Some(position) = self.armings.iter().position(|each| each.number == number) else {
+            return;
+        };
+        let Arming { rule, since, .. } = self.armings.remove(position);
+        if let Some(period) = period {
+            self.push(rule, last_beat(since, period, now), None);
+        }
+    }
+
+    pub fn give_up(&mut self, number: u32) {
+        let position = self.armings.iter().position(|arming| arming.number == number);
+        position.into_iter().for_each(|position| self.armings[position].hopeless = true);
+    }
+}
+
+/// The latest time, up to `now`, that lies a whole number of periods after `since`.
+pub(super) fn last_beat(since: Time, period: Duration, now: Time) -> Time {
+    let elapsed = (now - since).as_micros().max(0);
+    since + Duration::from_micros(elapsed - elapsed % period.as_micros().max(1))
+}
+
+impl Conduct {
+    pub(super) fn outlasts_the_end(&self, rule: RuleId) -> bool {
+        let rule = &self.script.rules[rule];
+        rule.send.is_none() && rule.trigger != Trigger::Timer
+    }
+}

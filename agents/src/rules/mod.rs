@@ -1,0 +1,87 @@
+//! Running an agent's rules: arming them, finding those that are ready, and working out what one does.
+
+mod arming;
+mod firing;
+mod solve;
+mod survey;
+
+use std::sync::Arc;
+
+use handsel_engine::rules::{Local, Reading, Rule, Script, Term, Test, Trigger};
+use handsel_engine::{Protocol, Repeat, Value};
+
+pub(crate) use self::arming::{Armed, Stimulus};
+pub(crate) use self::firing::{Act, Effects};
+pub(crate) use self::solve::Setting;
+pub use self::survey::CANDIDATES_PER_RULE;
+pub(crate) use self::survey::{Breadth, Survey};
+use crate::beliefs::{Beliefs, Edit, TableId};
+
+/// A script as one agent follows it.
+pub(crate) struct Conduct {
+    pub script: Arc<Script>,
+    parameters: Vec<Value>,
+    /// The agent's table for each of the script's beliefs.
+    tables: Vec<TableId>,
+    habits: Vec<Habit>,
+}
+
+/// What follows from a rule's text.
+struct Habit {
+    /// It is armed once for each message, whose fields it keeps. Other rules are armed or not.
+    queues: bool,
+    /// Its condition can never come out otherwise for the same arming.
+    settled: bool,
+}
+
+impl Conduct {
+    pub fn new(
+        protocol: &Protocol,
+        script: Arc<Script>,
+        parameters: Vec<Value>,
+        beliefs: &mut Beliefs,
+    ) -> Self {
+        let tables = script.beliefs.iter().map(|belief| beliefs.declare(belief)).collect();
+        let habits = script.rules.iter().map(|rule| Habit::of(rule, protocol)).collect();
+        Self { script, parameters, tables, habits }
+    }
+
+    /// The rows of the script's `initially` block.
+    pub fn initial_beliefs(&self) -> Result<Vec<Edit>, String> {
+        let rows = self.script.initial_beliefs.iter();
+        rows.map(|(belief, terms)| self.addition(*belief, terms, self)).collect()
+    }
+}
+
+impl Habit {
+    fn of(rule: &Rule, protocol: &Protocol) -> Self {
+        let Trigger::Message(trigger) = rule.trigger else {
+            return Self { queues: false, settled: false };
+        };
+        let repeats = |message: handsel_engine::MessageId| {
+            protocol.messages()[message].repeat != Repeat::Once
+        };
+        let queues = protocol.messages()[trigger].may_recur()
+            && rule.send.as_ref().is_none_or(|send| repeats(send.message));
+        let varies = |leaf: &Term| match leaf {
+            Term::Literal(_) | Term::Local(Local::Parameter(_) | Local::Player(_)) => false,
+            Term::Read(Reading::Latest(field)) => field.message != trigger,
+            _ => true,
+        };
+        let condition = rule.condition.as_ref();
+        Self { queues, settled: queues && condition.is_some_and(|it| is_fixed(&it.test, &varies)) }
+    }
+}
+
+fn is_fixed(test: &Test, varies: &impl Fn(&Term) -> bool) -> bool {
+    match test {
+        Test::Constant(_) => true,
+        Test::Fact(_) | Test::State(..) | Test::Believes(_) => false,
+        Test::Compare(comparison) => !comparison.any_leaf(varies),
+        Test::Chance(term, _) => !term.any_leaf(&mut &*varies),
+        Test::Not(operand) => is_fixed(&operand.test, varies),
+        Test::All(operands) | Test::Any(operands) => {
+            operands.iter().all(|operand| is_fixed(&operand.test, varies))
+        }
+    }
+}
