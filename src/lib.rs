@@ -1,1 +1,18 @@
+//! Enacts commitment protocols: async agents play roles, fire rules under local policies and
+//! follow live preferences, while a commitment store tracks who owes what to whom by when.
+//!
+//! ```
+#![doc = include_str!("../examples/first.rs")]
+//! ```
+//!
+//! Start from [`Host::builder`]. The [`policies`] decide for agents, and the [`engine`] is the pure
+//! core underneath: the language, the step function and the evolution graph.
 
+pub use handsel_agents::*;
+pub use handsel_engine::{
+    self as engine, Advice, Choice, CommitmentState, Decimal, Duration, Obligation, Protocol,
+    Refusal, Time, Type, Value,
+};
+pub use handsel_policies::{self as policies, Answer, Policy, PolicyError, PolicyExt, Situation};
+pub use handsel_scenarios::{BUNDLED, Bundled, LoadError, Opened, load, open};
+pub use serde_json::json;

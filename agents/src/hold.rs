@@ -83,7 +83,8 @@ impl fmt::Display for Hold {
             Cause::ConditionFalse { condition } => {
                 write!(f, "`{subject}` waits for `{condition}`, which is false")
             }
-            Cause::NotEnabled { why } => f.write_str(why),
+            Cause::NotEnabled { why } if why.contains(&format!("`{subject}`")) => f.write_str(why),
+            Cause::NotEnabled { why } => write!(f, "`{subject}` cannot fire, as {why}"),
             Cause::Declined { reason } => write!(f, "it declines `{subject}`{}", aside(reason)),
             Cause::Outranked { by } => write!(f, "`{subject}` is outranked by {}", by.join(", ")),
             Cause::Waiting { until, reason } => {

@@ -8,6 +8,7 @@ use smol_str::SmolStr;
 
 use crate::bits::Bits;
 use crate::ids::{Bit, CommitmentId, Roles};
+use crate::source::Span;
 use crate::term::FieldRef;
 use crate::unknown::{Unknown, find};
 use crate::value::Duration;
@@ -204,7 +205,8 @@ pub struct Commitment {
     pub(crate) first_bit: Bit,
     /// Its place among an enactment's clocks, if it has a deadline.
     pub(crate) clock: Option<usize>,
-    pub(crate) span: crate::source::Span,
+    pub(crate) span: Span,
+    pub(crate) terms: Span,
 }
 
 impl Commitment {

@@ -200,6 +200,11 @@ impl Protocol {
         }
     }
 
+    /// A commitment as it is declared, such as `seller -> buyer if paid then ship within 3d`.
+    pub fn terms(&self, commitment: CommitmentId) -> String {
+        self.quote(self.commitments()[commitment].terms)
+    }
+
     pub fn role_names(&self, roles: Roles) -> Vec<SmolStr> {
         roles.iter().map(|role| self.roles()[role].clone()).collect()
     }

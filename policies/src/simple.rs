@@ -21,7 +21,7 @@ macro_rules! answer_at_once {
     )*};
 }
 
-answer_at_once!(Cooperative, Eager, Random, Scripted);
+answer_at_once!(Cooperative, Eager, Usual, Random, Scripted);
 
 /// A rule says that its message is wanted. Without one, only a move that changes something is.
 #[inline]
@@ -73,6 +73,17 @@ impl Eager {
     #[inline]
     fn answer(self, situation: &Situation<'_>) -> Answer {
         situation.candidates().map(admit_usefully).collect()
+    }
+}
+
+/// What an agent does if it is given no policy: [`Eager`] if it has rules, else [`Cooperative`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Usual;
+
+impl Usual {
+    #[inline]
+    fn answer(self, situation: &Situation<'_>) -> Answer {
+        if situation.has_rules() { Eager.answer(situation) } else { Cooperative.answer(situation) }
     }
 }
 

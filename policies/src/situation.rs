@@ -86,6 +86,12 @@ impl<'a> Situation<'a> {
         self.node
     }
 
+    /// Whether the candidates come from rules, and are not simply the role's enabled messages.
+    #[inline]
+    pub fn has_rules(&self) -> bool {
+        self.rules.is_some()
+    }
+
     pub fn role(&self) -> &'a str {
         &self.protocol().roles()[self.occasion.role]
     }

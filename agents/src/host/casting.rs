@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use handsel_engine::rules::Script;
 use handsel_engine::{Graph, Protocol, RoleId, Roles, Source, Unknown, Value};
-use handsel_policies::{Answer, Cooperative, Eager, Party, Policy, Situation};
+use handsel_policies::{Answer, Party, Policy, Situation, Usual};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
@@ -107,11 +107,10 @@ impl Casting {
         script: Option<&Script>,
         is_wanted: bool,
     ) -> Result<Arc<dyn Policy>, BuildError> {
-        let Some(script) = script else { return Ok(Arc::new(Cooperative)) };
-        let asking =
-            script.rules.iter().find(|rule| rule.question.is_some() || !rule.parameters.is_empty());
+        let mut rules = script.iter().flat_map(|script| &script.rules);
+        let asking = rules.find(|rule| rule.question.is_some() || !rule.parameters.is_empty());
         match asking.filter(|_| !self.makes_up_answers) {
-            None => Ok(Arc::new(Eager)),
+            None => Ok(Arc::new(Usual)),
             Some(rule) if is_wanted => {
                 Err(BuildError::NoPolicy { agent: agent.clone(), rule: rule.name.clone() })
             }

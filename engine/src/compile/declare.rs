@@ -206,6 +206,7 @@ impl Declarer {
                 deadlines,
                 clock: deadlines.iter().any(Option::is_some).then(|| clocks.next()).flatten(),
                 span: declared.name.span,
+                terms: declared.terms,
             };
             self.vocabulary.commitments.push(commitment);
         }

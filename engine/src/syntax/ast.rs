@@ -55,6 +55,8 @@ pub(crate) struct Commitment {
     pub expiry: Option<Deadline>,
     pub consequent: Expr,
     pub deadline: Option<Deadline>,
+    /// All that follows the colon.
+    pub terms: Span,
 }
 
 #[derive(Debug)]

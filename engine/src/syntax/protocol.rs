@@ -81,6 +81,7 @@ impl Parser<'_> {
 
     fn commitment(&mut self) -> Parsed<Commitment> {
         let name = self.introduced(Kind::Colon, "`:`", COMMITMENT)?;
+        let start = self.peek().span;
         let debtors = self.names("a debtor", COMMITMENT)?;
         self.expect(Kind::Arrow, "`->`", COMMITMENT)?;
         let creditors = self.names("a creditor", COMMITMENT)?;
@@ -89,7 +90,8 @@ impl Parser<'_> {
         self.expect_word("then", COMMITMENT)?;
         let consequent = self.expression()?;
         let deadline = self.deadline()?;
-        Ok(Commitment { name, debtors, creditors, antecedent, expiry, consequent, deadline })
+        let terms = self.span_from(start);
+        Ok(Commitment { name, debtors, creditors, antecedent, expiry, consequent, deadline, terms })
     }
 
     fn deadline(&mut self) -> Parsed<Option<Deadline>> {

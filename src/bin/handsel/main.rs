@@ -1,0 +1,64 @@
+//! The `handsel` command.
+
+mod advise;
+mod check;
+mod narrate;
+mod output;
+mod players;
+mod policy;
+mod run;
+mod target;
+mod totals;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::output::{Output, Verdict};
+
+const EXAMPLES: &str = "\
+Examples:
+  handsel run purchase
+  handsel run order --enactments 1000 --policy buyer=defecting:0.2
+  handsel advise exchange --role customer --after rfq,quote
+  handsel check my-protocol.hsl
+
+Exit status: 0 fine, 1 a negative verdict, 2 bad input or usage.";
+
+/// Enacts commitment protocols.
+#[derive(Parser)]
+#[command(version, after_help = EXAMPLES)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Print one JSON object on standard output
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Have agents enact a protocol, and show what they do and why
+    Run(Box<run::Run>),
+    /// Show what is enabled, live and best for a role, or draw the evolution graph
+    Advise(advise::Advise),
+    /// Report a file's errors and warnings
+    Check(check::Check),
+    /// List the bundled protocols, or print the source of one
+    Bundled(target::ListBundled),
+}
+
+fn main() -> ExitCode {
+    let Arguments { command, json } = Arguments::parse();
+    let output = Output { json };
+    let verdict = match command {
+        Command::Run(run) => run.execute(output),
+        Command::Advise(advise) => advise.execute(output),
+        Command::Check(check) => check.execute(output),
+        Command::Bundled(bundled) => bundled.execute(output),
+    };
+    ExitCode::from(verdict.unwrap_or_else(|error| {
+        output.error(&error);
+        Verdict::BadInput
+    }) as u8)
+}

@@ -1,0 +1,250 @@
+//! Telling records as they come.
+
+use std::collections::HashMap;
+
+use handsel::{
+    Cause, Choice, CommitmentState, Decision, Duration, Happening, Hold, Protocol, Record, Sent,
+    Shift, Time, Value,
+};
+
+use crate::output::{BAD, FAINT, GOOD, NOTABLE, STRONG, listed, plain, push_line};
+
+#[derive(Default)]
+pub struct Narrator {
+    /// The open enactments, by number.
+    open: HashMap<u64, Thread>,
+    /// The one that was told of last.
+    latest: Option<u64>,
+}
+
+struct Thread {
+    began: Time,
+    /// As time passes, it is mentioned.
+    told_up_to: Time,
+    /// Each role's latest Noop, which is not told again while its reasons stand.
+    noops: HashMap<String, Vec<Hold>>,
+}
+
+impl Narrator {
+    pub fn tell(&mut self, protocol: &Protocol, record: &Record) -> String {
+        let (began, mut text) = (record.time, String::new());
+        let new = || Thread { began, told_up_to: began, noops: HashMap::new() };
+        let thread = self.open.entry(record.number).or_insert_with(new);
+        let width = protocol.roles().iter().map(|role| role.chars().count()).max().unwrap_or(0);
+        let mut page = Page { text: String::new(), protocol, width };
+        page.happening(record, thread);
+        if page.text.is_empty() {
+            return text;
+        }
+        let is_start = matches!(record.happening, Happening::Started { .. });
+        match self.latest.replace(record.number) {
+            Some(_) if is_start => text.push('\n'),
+            latest if !is_start && latest != Some(record.number) => {
+                push_line!(text, "\n{FAINT}enactment {}{FAINT:#}", record.number);
+            }
+            _ => {}
+        }
+        if record.time - thread.told_up_to >= Duration::seconds(1) {
+            thread.told_up_to = record.time;
+            push_line!(text, "     {NOTABLE}at {}{NOTABLE:#}", since(thread.began, record.time));
+        }
+        if let Happening::Ended { .. } = record.happening {
+            self.open.remove(&record.number);
+        }
+        text + &page.text
+    }
+}
+
+/// To the second, as `+1d4h`.
+fn since(began: Time, time: Time) -> String {
+    let micros = (time - began).as_micros();
+    format!(
+        "+{}",
+        Duration::from_micros(if micros < 1_000_000 {
+            micros
+        } else {
+            micros - micros % 1_000_000
+        })
+    )
+}
+
+struct Page<'a> {
+    text: String,
+    protocol: &'a Protocol,
+    width: usize,
+}
+
+impl Page<'_> {
+    fn headline(&mut self, sequence: Option<u64>, role: &str, what: &str) {
+        let sequence = sequence.map(|sequence| sequence.to_string()).unwrap_or_default();
+        push_line!(self.text, "{sequence:>3}  {role:width$}  {what}", width = self.width);
+    }
+
+    fn detail(&mut self, what: &str) {
+        self.headline(None, "", &format!("  {what}"));
+    }
+
+    fn happening(&mut self, record: &Record, thread: &mut Thread) {
+        match &record.happening {
+            Happening::Started { players, changes } => {
+                let players = players.iter().map(|(role, player)| match role == player {
+                    true => role.to_string(),
+                    false => format!("{player} as {role}"),
+                });
+                let title = format!(
+                    "{STRONG}{}, enactment {}{STRONG:#}",
+                    self.protocol.name(),
+                    record.number
+                );
+                push_line!(
+                    self.text,
+                    "{title}: {} {FAINT}({}){FAINT:#}",
+                    listed(players),
+                    record.enactment
+                );
+                self.changes(changes);
+            }
+            Happening::Sent(sent) => {
+                thread.noops.remove(sent.sender.as_str());
+                self.sent(record.sequence, sent);
+            }
+            Happening::TimedOut { timeout, due, changes } => {
+                let due = since(thread.began, *due);
+                self.headline(
+                    Some(record.sequence),
+                    "",
+                    &format!("{BAD}{timeout}{BAD:#}, due at {due}"),
+                );
+                self.changes(changes);
+            }
+            Happening::Fired { role, decision } => {
+                self.headline(None, role, &format!("fires `{}`", listed(&decision.rule)));
+                self.effects(decision);
+            }
+            Happening::Noop { role, holds } => {
+                if thread.noops.insert(role.to_string(), holds.clone()).as_ref() != Some(holds) {
+                    for (position, hold) in holds.iter().enumerate() {
+                        let (role, label) =
+                            if position == 0 { (role.as_str(), "Noop:") } else { ("", "") };
+                        let reason = reason(hold, thread.began);
+                        self.headline(
+                            None,
+                            role,
+                            &format!("{FAINT}{label:5} {}{FAINT:#}", plain(&reason)),
+                        );
+                    }
+                }
+            }
+            Happening::Refused { role, message, why } => {
+                self.headline(
+                    None,
+                    role,
+                    &format!("{NOTABLE}{} is refused{NOTABLE:#}: {}", plain(message), plain(why)),
+                );
+            }
+            Happening::Ended { ending, complete, outcomes } => {
+                let (style, state) =
+                    if *complete { (GOOD, "complete") } else { (NOTABLE, "incomplete") };
+                let earned = if outcomes.is_empty() {
+                    String::new()
+                } else {
+                    format!(", and earns {}", listed(outcomes))
+                };
+                push_line!(
+                    self.text,
+                    "     {style}The end{style:#}: {}. It is {state}{earned}.",
+                    listed([ending])
+                );
+            }
+        }
+    }
+
+    fn sent(&mut self, sequence: u64, sent: &Sent) {
+        let Ok(message) =
+            self.protocol.message(&sent.message).map(|id| &self.protocol.messages()[id])
+        else {
+            return;
+        };
+        let fields = message.fields.iter().filter_map(|typed| {
+            let value = Value::from_json(sent.fields.get(typed.name.as_str())?, typed.ty).ok()?;
+            Some(format!("{}: {value}", typed.name))
+        });
+        let fields =
+            if sent.fields.is_empty() { String::new() } else { format!("({})", listed(fields)) };
+        let receivers = listed(self.protocol.role_names(message.receivers));
+        self.headline(
+            Some(sequence),
+            &sent.sender,
+            &format!("{STRONG}{}{STRONG:#}{fields} to {receivers}", sent.message),
+        );
+        if let Some(decision) = &sent.decision {
+            self.detail(&format!("{FAINT}why: {}{FAINT:#}", plain(&why(&sent.message, decision))));
+        }
+        self.changes(&sent.changes);
+        for late in &sent.late {
+            self.detail(&format!("{late}: {NOTABLE}performed late{NOTABLE:#}, and stays violated"));
+        }
+        sent.decision.iter().for_each(|decision| self.effects(decision));
+    }
+
+    fn changes(&mut self, changes: &[Shift]) {
+        for Shift { commitment, from, to } in changes {
+            let style = match to {
+                CommitmentState::Discharged => GOOD,
+                CommitmentState::Violated | CommitmentState::Cancelled => BAD,
+                _ => NOTABLE,
+            };
+            let id = self
+                .protocol
+                .commitment(commitment)
+                .ok()
+                .filter(|_| to.is_active() && !from.is_active());
+            let terms =
+                id.map(|id| format!(" ({})", plain(&self.protocol.terms(id)))).unwrap_or_default();
+            self.detail(&format!("{commitment}: {from} -> {style}{to}{style:#}{terms}"));
+        }
+    }
+
+    fn effects(&mut self, decision: &Decision) {
+        for change in &decision.beliefs {
+            let verb = if change.added { "believes" } else { "forgets" };
+            self.detail(&format!(
+                "{FAINT}{verb} {}({}){FAINT:#}",
+                change.belief,
+                listed(&change.row)
+            ));
+        }
+        if !decision.started.is_empty() {
+            self.detail(&format!(
+                "starts {}",
+                crate::output::counted(decision.started.len() as u64, "enactment")
+            ));
+        }
+    }
+}
+
+fn reason(hold: &Hold, began: Time) -> String {
+    match hold.cause {
+        Cause::Waiting { until, .. } => {
+            hold.to_string().replace(&until.to_string(), &since(began, until))
+        }
+        _ => hold.to_string(),
+    }
+}
+
+fn why(message: &str, Decision { rule, choice, best, admitted, reason, .. }: &Decision) -> String {
+    let others = listed(best.iter().filter(|each| *each != message));
+    let mut parts: Vec<_> = rule.iter().map(|rule| format!("rule `{rule}`")).collect();
+    parts.push(match choice {
+        _ if !best.iter().any(|each| each == message) => {
+            format!("its policy chose it, though the best is {others}")
+        }
+        Choice::Clear | Choice::Wait => "it is the one best move (clear)".to_owned(),
+        unclear => format!("it ties for best with {others} ({unclear})"),
+    });
+    if admitted.len() > 1 {
+        parts.push(format!("its policy admitted {}", listed(admitted)));
+    }
+    parts.extend(reason.iter().map(ToString::to_string));
+    parts.join("; ")
+}
