@@ -1,4 +1,6 @@
-//! One purchase workload, run on Handsel and on its peers.
+//! Handsel's benchmarks, and the same work on its peers.
 
+pub mod checked;
+pub mod loading;
 pub mod peers;
 pub mod workload;
