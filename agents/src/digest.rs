@@ -1,16 +1,21 @@
 //! A fingerprint of what was done in an enactment, the same on every platform and at any time.
 
-use handsel_engine::{Event, Time, Value};
+use handsel_engine::{Event, Move, Time, Value};
 use handsel_policies::Dice;
 
-/// Takes in one move. Times count from `began`, so that a later run of the same seed agrees.
+/// Times count from `began`, so that a later run of the same seed agrees.
 #[inline]
-pub(crate) fn of_move(digest: Dice, event: Event, fields: &[Option<Value>], began: Time) -> Dice {
+pub(crate) fn of_move(step: Move<'_>, began: Time) -> u64 {
+    let (event, fields) = step.parts();
     let code = match event {
         Event::Message(message) => message.index() << 2,
         Event::Timeout(timeout) => timeout.commitment.index() << 2 | 2 | timeout.lapse as usize,
     };
-    fields.iter().flatten().fold(digest.with(code as u64), |dice, value| mix(dice, value, began))
+    fields
+        .iter()
+        .flatten()
+        .fold(Dice::new(code as u64), |dice, value| mix(dice, value, began))
+        .bits()
 }
 
 #[inline]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use handsel_engine::{Graph, Lapse, Protocol, RoleId, Roles};
+use handsel_engine::{Graph, Protocol, RoleId, Roles};
 use handsel_policies::Party;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -18,6 +18,26 @@ pub(crate) struct Part {
     pub conduct: Option<Conduct>,
 }
 
+/// Who plays each role.
+pub(crate) struct Cast {
+    pub parties: Vec<Party>,
+    /// The roles played by agents that have rules, and by agents that have none.
+    pub with_rules: Roles,
+    pub without_rules: Roles,
+}
+
+impl Cast {
+    fn new(parties: Vec<Party>, parts: &[Part]) -> Arc<Self> {
+        let roles = |has_rules: bool| {
+            let fits = |agent: u32| parts[agent as usize].conduct.is_some() == has_rules;
+            let positions =
+                (0..parties.len()).filter(|role| parties[*role].agent.is_some_and(fits));
+            positions.map(RoleId::new).collect()
+        };
+        Arc::new(Self { with_rules: roles(true), without_rules: roles(false), parties })
+    }
+}
+
 pub(crate) struct Edition {
     pub protocol: Arc<Protocol>,
     graph: Mutex<Graph>,
@@ -25,9 +45,7 @@ pub(crate) struct Edition {
     pub parts: Vec<Part>,
     pub agents_by_name: FxHashMap<SmolStr, u32>,
     /// Who plays each role unless a start says otherwise.
-    pub cast: Arc<[Party]>,
-    /// Whether deadlines or rules make the exact time of a move matter.
-    pub is_timed: bool,
+    pub cast: Arc<Cast>,
 }
 
 impl Edition {
@@ -35,15 +53,10 @@ impl Edition {
         graph: Graph,
         parts: Vec<Part>,
         agents_by_name: FxHashMap<SmolStr, u32>,
-        cast: Arc<[Party]>,
+        parties: Vec<Party>,
     ) -> Self {
-        let protocol = graph.protocol().clone();
-        let mut deadlines = protocol.commitments().iter().flat_map(|commitment| {
-            [Lapse::Expiry, Lapse::Violation].map(|lapse| commitment.deadline(lapse))
-        });
-        let is_timed = deadlines.any(|deadline| deadline.is_some())
-            || parts.iter().any(|part| part.conduct.is_some());
-        Self { protocol, graph: Mutex::new(graph), parts, agents_by_name, cast, is_timed }
+        let (protocol, cast) = (graph.protocol().clone(), Cast::new(parties, &parts));
+        Self { protocol, graph: Mutex::new(graph), parts, agents_by_name, cast }
     }
 
     /// A view of the evolution graph, for one task to use.
@@ -62,8 +75,8 @@ impl Edition {
     pub fn cast_with(
         &self,
         players: impl IntoIterator<Item = (RoleId, SmolStr)>,
-    ) -> Result<Option<Arc<[Party]>>, Refused> {
-        let mut cast = self.cast.to_vec();
+    ) -> Result<Option<Arc<Cast>>, Refused> {
+        let mut cast = self.cast.parties.clone();
         for (role, name) in players {
             cast[role].agent = match self.agents_by_name.get(&name) {
                 Some(agent) if self.parts[*agent as usize].roles.contains(role) => Some(*agent),
@@ -71,10 +84,10 @@ impl Edition {
                     let role = self.protocol.roles()[role].clone();
                     return Err(Refused::Miscast { role, agent: name });
                 }
-                None => self.cast[role].agent,
+                None => self.cast.parties[role].agent,
             };
             cast[role].name = name;
         }
-        Ok((cast != *self.cast).then(|| cast.into()))
+        Ok((cast != self.cast.parties).then(|| Cast::new(cast, &self.parts)))
     }
 }

@@ -31,13 +31,16 @@ impl Feed {
         self.channel.get_or_init(|| Channel::new(KEPT_FOR_HOST)).subscribe()
     }
 
-    pub fn publish(&self, record: Record, also: Option<Channel>) {
-        self.observers.iter().for_each(|observer| observer(&record));
-        let mut channels = self.channel.get().into_iter().chain(&also).peekable();
-        if channels.peek().is_some() {
-            let record = Arc::new(record);
-            // Sending fails only if nobody listens.
-            channels.for_each(|channel| drop(channel.send(record.clone())));
+    #[inline(never)]
+    pub fn publish(&self, records: &mut Vec<(Record, Option<Channel>)>) {
+        for (record, also) in records.drain(..) {
+            self.observers.iter().for_each(|observer| observer(&record));
+            let mut channels = self.channel.get().into_iter().chain(&also).peekable();
+            if channels.peek().is_some() {
+                let record = Arc::new(record);
+                // Sending fails only if nobody listens.
+                channels.for_each(|channel| drop(channel.send(record.clone())));
+            }
         }
     }
 }

@@ -3,6 +3,7 @@
 //! Locks are taken in this order: the store's history, an agent's beliefs, an enactment's entry,
 //! the alarms. No lock is held across an `await`.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicU64, AtomicUsize, Ordering};
 
 use handsel_engine::Duration;
@@ -85,13 +86,15 @@ impl Shared {
         self.editions.last().expect("a host has a protocol")
     }
 
-    /// Takes room for new enactments, and so for their turns in the mailboxes.
-    pub fn reserve(&self, count: usize) -> Result<(), Refused> {
-        let limit = self.settings.max_open;
+    /// Takes room for new enactments, and so for their turns in the mailboxes. Gives their numbers.
+    pub fn reserve(&self, count: usize, until_quiet: bool) -> Result<Range<u64>, Refused> {
+        let (gauges, limit) = (&self.gauges, self.settings.max_open);
         let within_limit = |open: usize| open.checked_add(count).filter(|open| *open <= limit);
-        let taken =
-            self.gauges.open.fetch_update(Ordering::AcqRel, Ordering::Acquire, within_limit);
-        taken.map(drop).map_err(|_| Refused::Overloaded { limit })
+        let taken = gauges.open.fetch_update(Ordering::AcqRel, Ordering::Acquire, within_limit);
+        taken.map_err(|_| Refused::Overloaded { limit })?;
+        gauges.open_until_quiet.fetch_add(if until_quiet { count } else { 0 }, Ordering::AcqRel);
+        let first = gauges.begun.fetch_add(count as u64, Ordering::Relaxed) + 1;
+        Ok(first..first + count as u64)
     }
 
     pub fn release(&self, count: usize) {

@@ -8,7 +8,7 @@ use serde::{Serialize, Serializer};
 use smol_str::SmolStr;
 use uuid::Uuid;
 
-use crate::ledger::Entry;
+use crate::ledger::{Entry, is_complete};
 use crate::record::Ending;
 use crate::report::Report;
 
@@ -75,21 +75,22 @@ impl Tally {
     /// Counts in an ended enactment, and says whether it ended badly.
     #[inline]
     pub fn count(&mut self, graph: &Graph, entry: &Entry, id: Uuid) -> bool {
-        let is_complete = entry.is_complete(graph);
+        let node = entry.enactment.node(graph);
+        let is_complete = is_complete(node);
         let is_limited = entry.ending.as_ref().is_some_and(Ending::is_limit);
         self.enactments += 1;
         self.messages += entry.messages;
         self.complete += u64::from(is_complete);
         self.limited += u64::from(is_limited);
         self.digest = self.digest.wrapping_add(entry.digest.with(id.as_u64_pair().0).bits());
-        if let Some(end) = entry.enactment.node(graph).end() {
+        if let Some(end) = node.end() {
             end.live().for_each(|outcome| self.outcomes[outcome] += 1);
         }
         let mut is_owed = false;
-        for (commitment, state, instances) in entry.enactment.instances(graph.protocol()) {
+        entry.enactment.instances(graph.protocol()).for_each(|(commitment, state, instances)| {
             self.commitments[commitment][state as usize] += instances;
             is_owed |= state == CommitmentState::Detached;
-        }
+        });
         !is_complete || is_limited || is_owed
     }
 

@@ -2,8 +2,19 @@
 
 use smallvec::{SmallVec, smallvec};
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Bits(SmallVec<[u64; 2]>);
+
+// `SmallVec::clone` pushes the words one by one.
+impl Clone for Bits {
+    #[inline]
+    fn clone(&self) -> Self {
+        match *self.0 {
+            [word] => Self(SmallVec::from_buf_and_len([word, 0], 1)),
+            _ => Self(SmallVec::from_slice(&self.0)),
+        }
+    }
+}
 
 impl Bits {
     pub fn new(width: usize) -> Self {
@@ -27,10 +38,20 @@ impl Bits {
         *word = *word & !(1 << (index % 64)) | u64::from(value) << (index % 64);
     }
 
-    /// Overwrites this set with another of the same width.
+    /// The 64 bits from `index` on.
     #[inline]
+    pub fn window(&self, index: usize) -> u64 {
+        let (low, high) = (self.0[index / 64], self.0.get(index / 64 + 1).copied().unwrap_or(0));
+        ((u128::from(high) << 64 | u128::from(low)) >> (index % 64)) as u64
+    }
+
+    /// Overwrites this set with another of the same width.
+    #[inline(always)]
     pub fn assign(&mut self, other: &Self) {
-        self.0.iter_mut().zip(&other.0).for_each(|(word, other)| *word = *other);
+        match (self.0.as_mut_slice(), other.0.as_slice()) {
+            ([word], [other]) => *word = *other,
+            (words, others) => words.copy_from_slice(others),
+        }
     }
 
     pub fn iter(&self) -> impl Iterator<Item = usize> + Clone + '_ {

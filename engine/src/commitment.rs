@@ -75,9 +75,15 @@ impl CommitmentState {
 
     #[inline]
     pub(crate) fn decode(state: &Bits, first: Bit) -> Self {
-        let code: u8 = (0..CODE_BITS).map(|at| u8::from(state.get(first.index() + at)) << at).sum();
-        // Only the codes of these states are ever written.
-        Self::ALL.into_iter().find(|state| *state as u8 == code).unwrap_or(Self::Null)
+        const BY_CODE: [CommitmentState; 1 << CODE_BITS] = {
+            let (mut by_code, mut position) = ([CommitmentState::Null; 1 << CODE_BITS], 0);
+            while position < CommitmentState::ALL.len() {
+                by_code[CommitmentState::ALL[position] as usize] = CommitmentState::ALL[position];
+                position += 1;
+            }
+            by_code
+        };
+        BY_CODE[state.window(first.index()) as usize % BY_CODE.len()]
     }
 }
 

@@ -83,6 +83,11 @@ impl Roles {
     }
 
     #[inline]
+    pub fn shared_with(self, others: Self) -> Self {
+        Self(self.0 & others.0)
+    }
+
+    #[inline]
     pub fn minus(self, others: Self) -> Self {
         Self(self.0 & !others.0)
     }
@@ -100,6 +105,7 @@ impl Roles {
         (!self.is_empty()).then_some(RoleId(((start + distance) % u64::BITS) as u8))
     }
 
+    #[inline]
     pub fn iter(self) -> impl Iterator<Item = RoleId> + Clone {
         crate::bits::ones(self.0).map(RoleId::new)
     }

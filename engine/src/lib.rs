@@ -56,8 +56,10 @@ pub use crate::commitment::{
     Change, Commitment, CommitmentState, Deadline, Lapse, States, Timeout,
 };
 pub use crate::diagnostic::{Diagnostic, Diagnostics, Severity};
-pub use crate::enactment::{Aim, Enactment, Move, Obligation, Readings, Refusal, Trail, Viewer};
-pub use crate::graph::{Child, Choice, DEFAULT_CACHE_BYTES, Graph, Node, Step};
+pub use crate::enactment::{
+    Aim, Enactment, Move, Obligation, Readings, Refusal, Routine, Trail, Viewer,
+};
+pub use crate::graph::{Child, Choice, DEFAULT_CACHE_BYTES, Graph, Node, NodeKey, Step};
 pub use crate::ids::{Bit, CommitmentId, MessageId, OutcomeId, RoleId, Roles};
 pub use crate::machine::{Consequences, Remainder};
 pub use crate::module::{CompileError, Loader, Module, NoFiles};

@@ -87,6 +87,8 @@ pub(crate) struct Vocabulary {
     /// The name of each fact, by its bit. The messages' facts come first.
     pub facts: Vec<SmolStr>,
     pub commitments: Vec<Commitment>,
+    /// How many of them have a deadline.
+    pub clocks: usize,
     pub meanings: IndexMap<SmolStr, Meaning>,
 }
 

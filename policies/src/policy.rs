@@ -50,6 +50,12 @@ pub trait Policy: Send + Sync + 'static {
     fn decide_at_once(&self, _situation: &Situation<'_>) -> Option<Answer> {
         None
     }
+
+    /// Promises that, for an agent without rules, `decide_at_once` always answers, and from the
+    /// role and [`Situation::node`] alone. The agent may then repeat a move without asking.
+    fn depends_only_on_state(&self) -> bool {
+        false
+    }
 }
 
 /// Asks a policy, with a panic as an error.
@@ -90,6 +96,10 @@ impl<P: Policy + ?Sized> Policy for Arc<P> {
     #[inline]
     fn decide_at_once(&self, situation: &Situation<'_>) -> Option<Answer> {
         P::decide_at_once(self, situation)
+    }
+
+    fn depends_only_on_state(&self) -> bool {
+        P::depends_only_on_state(self)
     }
 }
 

@@ -7,7 +7,7 @@ use smol_str::SmolStr;
 use crate::{Admission, Answer, Candidate, Policy, PolicyError, Situation};
 
 macro_rules! answer_at_once {
-    ($($policy:ty),*) => {$(
+    ($($policy:ty: $only_on_state:literal),*) => {$(
         #[async_trait]
         impl Policy for $policy {
             async fn decide(&self, situation: &Situation<'_>) -> Result<Answer, PolicyError> {
@@ -17,11 +17,15 @@ macro_rules! answer_at_once {
             fn decide_at_once(&self, situation: &Situation<'_>) -> Option<Answer> {
                 Some(self.answer(situation))
             }
+
+            fn depends_only_on_state(&self) -> bool {
+                $only_on_state
+            }
         }
     )*};
 }
 
-answer_at_once!(Cooperative, Eager, Usual, Random, Scripted);
+answer_at_once!(Cooperative: true, Eager: true, Usual: true, Random: false, Scripted: false);
 
 /// A rule says that its message is wanted. Without one, only a move that changes something is.
 #[inline]

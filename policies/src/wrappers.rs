@@ -146,6 +146,10 @@ impl<P: Policy> Policy for TimeLimit<P> {
     fn decide_at_once(&self, situation: &Situation<'_>) -> Option<Answer> {
         self.inner.decide_at_once(situation)
     }
+
+    fn depends_only_on_state(&self) -> bool {
+        self.inner.depends_only_on_state()
+    }
 }
 
 /// See [`PolicyExt::fallback`].
@@ -168,5 +172,9 @@ impl<P: Policy, Q: Policy> Policy for Fallback<P, Q> {
 
     fn decide_at_once(&self, situation: &Situation<'_>) -> Option<Answer> {
         self.first.decide_at_once(situation)
+    }
+
+    fn depends_only_on_state(&self) -> bool {
+        self.first.depends_only_on_state()
     }
 }

@@ -2,11 +2,12 @@
 
 use std::sync::atomic::Ordering;
 
-use handsel_engine::Duration;
+use handsel_engine::{Duration, MessageId, Move, RoleId};
 use handsel_policies::{Admission, Answer, Candidate, Ready};
 use smol_str::SmolStr;
 
 use super::decide::Sitting;
+use super::habits::Habit;
 use crate::beliefs::Beliefs;
 use crate::hold::{Cause, Hold};
 use crate::ledger::{Birth, Desk, Post};
@@ -34,7 +35,7 @@ impl Sitting<'_, '_> {
             return Err(no_such_candidate(admission));
         };
         let message = candidate.child().and_then(|child| child.message());
-        let Desk { entry, shared, graph, now, .. } = &*self.desk;
+        let Desk { entry, shared, .. } = &*self.desk;
         if entry.moves >= shared.settings.max_moves && entry.ending.is_none() {
             let (limit, by) = (shared.settings.max_moves, subject(&candidate));
             self.desk.end(Ending::MoveLimit { limit, by });
@@ -45,13 +46,7 @@ impl Sitting<'_, '_> {
             (Some(conduct), _) => {
                 self.fire(conduct, &ready[admission.candidate], admission, decision)
             }
-            (None, Some(message)) => Act::plain(graph, &entry.enactment, message, admission, *now)
-                .and_then(|Act { fields, .. }| {
-                    let consequences =
-                        self.desk.send(message, &fields).map_err(|why| why.to_string())?;
-                    self.desk.record_sent(message, &fields, consequences, decision);
-                    Ok(())
-                }),
+            (None, Some(message)) => self.send_plainly(message, admission, answer, decision),
             (None, None) => return Err(no_such_candidate(admission)),
         };
         self.desk.entry.moves += u64::from(done.is_ok());
@@ -62,20 +57,64 @@ impl Sitting<'_, '_> {
         })
     }
 
+    #[inline]
+    fn send_plainly(
+        &mut self,
+        message: MessageId,
+        admission: &Admission,
+        answer: Option<&Answer>,
+        decision: Option<Box<Decision>>,
+    ) -> Result<(), String> {
+        let Desk { graph, node, now, .. } = *self.desk;
+        let Act { fields, .. } =
+            Act::plain(graph, &self.desk.entry.enactment, message, admission, now)?;
+        let (step, entry) = (Move::Send(message, &fields), &*self.desk.entry);
+        // If a rival's fate hung on its fields, so did the choice of this one.
+        let rivals = answer.iter().flat_map(|answer| &answer.admitted);
+        let mut rivals = rivals.filter_map(|rival| node.children().get(rival.candidate)?.message());
+        if let Some(habits) = self.habits.as_mut().filter(|_| decision.is_none())
+            && rivals.all(|rival| graph.protocol().generates_alike(rival))
+            && let Some(routine) = entry.enactment.routine(graph, message, &fields)
+        {
+            let fingerprint = crate::digest::of_move(step, entry.began);
+            habits.learn(Habit { role: self.role, routine, fingerprint });
+        }
+        let consequences = self.desk.make(step).map_err(|why| why.to_string())?;
+        self.desk.record_sent(message, &fields, consequences, decision);
+        Ok(())
+    }
+
+    /// Makes the move that the policy led to when the enactment was last in this state, if it is known.
+    #[inline(always)]
+    pub fn repeat_habit(&mut self) -> bool {
+        let desk = &mut *self.desk;
+        let Some(habit) =
+            self.habits.as_ref().and_then(|habits| habits.recall(desk.node, self.role))
+        else {
+            return false;
+        };
+        let is_sent = !desk.is_recorded()
+            && desk.entry.ending.is_none()
+            && desk.entry.moves < desk.shared.settings.max_moves
+            && desk.make_known(Move::Routine(&habit.routine), habit.fingerprint).is_ok();
+        desk.entry.moves += u64::from(is_sent);
+        is_sent
+    }
+
     #[cold]
     fn decision(
         &self,
         chosen: &Candidate<'_>,
         answer: Option<&Answer>,
         ready: &[Ready],
-    ) -> Decision {
+    ) -> Box<Decision> {
         let situation = self.situation(ready);
         let admitted = answer.iter().flat_map(|answer| &answer.admitted);
         let admitted = admitted.filter_map(|admission| situation.candidate(admission.candidate));
         let mut admitted: Vec<SmolStr> =
             admitted.map(|candidate| candidate.name().into()).collect();
         admitted.dedup();
-        Decision {
+        Box::new(Decision {
             rule: chosen.rule().map(|rule| rule.name.clone()),
             choice: situation.choice(),
             best: situation
@@ -88,7 +127,7 @@ impl Sitting<'_, '_> {
             given: serde_json::Map::new(),
             beliefs: Vec::new(),
             started: Vec::new(),
-        }
+        })
     }
 
     fn fire(
@@ -96,7 +135,7 @@ impl Sitting<'_, '_> {
         conduct: &Conduct,
         ready: &Ready,
         admission: &Admission,
-        mut decision: Option<Decision>,
+        mut decision: Option<Box<Decision>>,
     ) -> Result<(), String> {
         let (role, now) = (self.role, self.desk.now);
         let (Act { message, fields }, Effects { edits, starts, given, period }) =
@@ -110,10 +149,10 @@ impl Sitting<'_, '_> {
         let births = self.births(starts, &conduct.script.rules[ready.rule].name)?;
 
         // Nothing fails from here on. The rule is disarmed first, since its own move may arm it again.
-        let seat = &mut self.desk.entry.seats[role.index()];
-        seat.rules.iter_mut().for_each(|rules| rules.armed.fired(ready.arming, period, now));
-        let sent = message
-            .map(|message| (message, self.desk.send(message, &fields).expect("it was previewed")));
+        self.desk.entry.seats.notes_mut(role).armed.fired(ready.arming, period, now);
+        let sent = message.map(|message| {
+            (message, self.desk.make(Move::Send(message, &fields)).expect("it was previewed"))
+        });
         if let Some(beliefs) = &mut self.beliefs {
             beliefs.apply(edits, decision.as_mut().map(|decision| &mut decision.beliefs));
             beliefs.announce(self.agent, self.desk.shared, self.desk.post);
@@ -128,7 +167,10 @@ impl Sitting<'_, '_> {
                 self.desk.record_sent(message, &fields, consequences, decision);
             }
             (None, Some(decision)) => {
-                self.desk.record(|desk| Happening::Fired { role: desk.role_name(role), decision });
+                self.desk.record(|desk| Happening::Fired {
+                    role: desk.role_name(role),
+                    decision: *decision,
+                });
             }
             (None, None) => {}
         }
@@ -142,7 +184,7 @@ impl Sitting<'_, '_> {
     /// Reserves room for the enactments that a rule starts. The starter keeps its role in them.
     fn births(
         &mut self,
-        starts: Vec<Vec<(handsel_engine::RoleId, SmolStr)>>,
+        starts: Vec<Vec<(RoleId, SmolStr)>>,
         rule: &SmolStr,
     ) -> Result<Vec<Birth>, String> {
         if starts.is_empty() {
@@ -158,7 +200,8 @@ impl Sitting<'_, '_> {
         });
         let casts = casts.collect::<Result<Vec<_>, _>>().map_err(|why| why.to_string())?;
         let (count, limit) = (casts.len() as u64, shared.settings.max_starts);
-        let family = entry.until_quiet.then(|| entry.family.get_or_insert_default().clone());
+        let family =
+            entry.until_quiet.then(|| entry.extras().family.get_or_insert_default().clone());
         if family
             .as_ref()
             .is_some_and(|family| family.fetch_add(count, Ordering::Relaxed) + count > limit)
@@ -168,16 +211,15 @@ impl Sitting<'_, '_> {
             self.desk.end_at_limit(ending);
             return Err(why);
         }
-        if let Err(overloaded) = shared.reserve(casts.len()) {
-            let wake = &mut entry.seats[self.role.index()].wake;
-            *wake = wake.iter().copied().chain([*now + OVERLOAD_PAUSE]).min();
-            family.inspect(|family| _ = family.fetch_sub(count, Ordering::Relaxed));
-            return Err(overloaded.to_string());
-        }
-        let births = casts.into_iter().map(|cast| {
-            entry.children += 1;
-            let dice = entry.dice.with(u64::MAX).with(entry.children);
-            Birth { dice, cast, until_quiet: entry.until_quiet, family: family.clone() }
+        let numbers = shared.reserve(casts.len(), entry.until_quiet).map_err(|overloaded| {
+            entry.seats.notes_mut(self.role).wake_by(Some(*now + OVERLOAD_PAUSE));
+            family.iter().for_each(|family| _ = family.fetch_sub(count, Ordering::Relaxed));
+            overloaded.to_string()
+        })?;
+        let births = casts.into_iter().zip(numbers).map(|(cast, number)| {
+            entry.extras().children += 1;
+            let dice = entry.dice.with(u64::MAX).with(entry.extras().children);
+            Birth { number, dice, cast, until_quiet: entry.until_quiet, family: family.clone() }
         });
         Ok(births.collect())
     }

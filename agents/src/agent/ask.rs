@@ -5,11 +5,12 @@ use std::task::{Context, Poll, Waker};
 
 use handsel_engine::rules::Script;
 use handsel_engine::{Enactment, Graph};
-use handsel_policies::{Answer, Occasion, Party, PolicyError, Ready, Situation};
+use handsel_policies::{Answer, Occasion, PolicyError, Ready, Situation};
 use tracing::Instrument;
 
 use super::decide::Sitting;
 use super::worker::Worker;
+use crate::edition::Cast;
 use crate::ledger::{Cell, Clerk};
 
 /// A copy of all that a policy is shown.
@@ -18,7 +19,7 @@ pub(super) struct Question {
     pub occasion: Occasion,
     pub graph: Graph,
     pub enactment: Enactment,
-    pub cast: Arc<[Party]>,
+    pub cast: Arc<Cast>,
     pub script: Option<Arc<Script>>,
     pub ready: Vec<Ready>,
     pub had_ended: bool,
@@ -31,12 +32,13 @@ pub(super) type Reply = Option<Result<Answer, PolicyError>>;
 impl Question {
     pub fn situation(&self) -> Situation<'_> {
         let rules = self.script.as_deref().map(|script| (script, self.ready.as_slice()));
-        Situation::new(self.occasion, &self.graph, &self.enactment, &self.cast, rules)
+        Situation::new(self.occasion, &self.graph, &self.enactment, &self.cast.parties, rules)
     }
 
     fn conclude(&self, clerk: &mut Clerk<'_>, agent: u32, reply: Reply, holds_turn: bool) {
         clerk.attend_with(self.cell.clone(), Some(agent), |desk, beliefs| {
-            Sitting { desk, beliefs, agent, role: self.occasion.role }.hear(self, reply);
+            Sitting { desk, beliefs, habits: None, agent, role: self.occasion.role }
+                .hear(self, reply);
             if holds_turn {
                 desk.give_up_turn();
             }
@@ -47,7 +49,7 @@ impl Question {
 impl Worker<'_> {
     pub fn ask(&mut self, question: Box<Question>, holds_turn: bool) {
         let (agent, cell, shared) = (self.agent, question.cell.clone(), self.shared.clone());
-        let span = cell.span.clone();
+        let span = cell.span.as_deref().cloned().unwrap_or_else(tracing::Span::none);
         let mut asking = Box::pin(
             async move {
                 let resident = &shared.agents[agent as usize];
@@ -68,6 +70,7 @@ impl Worker<'_> {
             .instrument(span),
         );
         let polled = asking.as_mut().poll(&mut Context::from_waker(Waker::noop()));
+        self.clerk.forget_time();
         if let Poll::Ready((question, reply)) = polled {
             return question.conclude(&mut self.clerk, agent, reply, holds_turn);
         }

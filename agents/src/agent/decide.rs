@@ -1,11 +1,13 @@
 //! How an agent decides: rules offer candidates, the policy admits some, and preferences choose.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use handsel_engine::{Duration, RoleId, Time};
 use handsel_policies::{Admission, Answer, Occasion, PolicyError, Ready, Situation, ask_at_once};
 
 use super::ask::{Question, Reply};
+use super::habits::Habits;
 use crate::beliefs::{Beliefs, Interest};
 use crate::hold::Hold;
 use crate::ledger::{Desk, Entry, Phase, Verdict};
@@ -20,6 +22,8 @@ const LONGEST_BACKOFF: Duration = Duration::hours(1);
 pub(super) struct Sitting<'a, 'd> {
     pub desk: &'a mut Desk<'d>,
     pub beliefs: Option<&'a mut Beliefs>,
+    /// `None` unless the agent has no rules, and a policy that depends only on the state.
+    pub habits: Option<&'a mut Habits>,
     pub agent: u32,
     pub role: RoleId,
 }
@@ -37,23 +41,28 @@ impl<'d> Sitting<'_, 'd> {
     }
 
     /// Makes at most one move. Gives a question if the policy needs time.
-    #[inline]
+    #[inline(always)]
     pub fn consider(&mut self) -> Option<Box<Question>> {
         let (role, entry) = (self.role, &mut *self.desk.entry);
-        self.desk.moved |= entry.ending.is_some();
-        if entry.phase != Phase::Live {
-            return None;
-        }
         if entry.asking.contains(role) {
             entry.due = entry.due.with(role);
             return None;
         }
         entry.due = entry.due.without(role);
-        let seat = &mut entry.seats[role.index()];
-        (seat.wake, seat.verdict) = (None, None);
+        if self.repeat_habit() { None } else { self.deliberate() }
+    }
+
+    fn deliberate(&mut self) -> Option<Box<Question>> {
+        let (role, entry) = (self.role, &mut *self.desk.entry);
+        if entry.phase != Phase::Live {
+            return None;
+        }
+        let has_move = entry.ending.is_none() && self.desk.node.senders().contains(role);
+        self.desk.moved |= entry.ending.is_some();
+        entry.seats.amend(role, |notes| (notes.wake, notes.verdict) = (None, None));
         let ready = match self.conduct() {
             Some(conduct) => self.ready_rules(conduct)?,
-            None if entry_has_move(self.desk, role) => Vec::new(),
+            None if has_move => Vec::new(),
             None => return None,
         };
         let policy = &*self.desk.shared.agents[self.agent as usize].policy;
@@ -70,7 +79,7 @@ impl<'d> Sitting<'_, 'd> {
             occasion,
             graph: graph.clone(),
             enactment: entry.enactment.clone(),
-            cast: entry.cast(edition).clone(),
+            cast: entry.casting(edition).clone(),
             had_ended: entry.ending.is_some(),
             script: self.conduct().map(|conduct| conduct.script.clone()),
             beliefs_version: self.beliefs.as_ref().map_or(0, |beliefs| beliefs.version()),
@@ -83,9 +92,9 @@ impl<'d> Sitting<'_, 'd> {
         loop {
             let Survey { reflex, ready, mut dependence, hopeless, .. } =
                 self.survey(conduct, self.desk.now);
-            let seat = &mut self.desk.entry.seats[self.role.index()];
-            let armed = &mut seat.rules.as_mut()?.armed;
-            hopeless.into_iter().for_each(|arming| armed.give_up(arming));
+            let has_ended = self.desk.entry.ending.is_some();
+            let notes = self.desk.entry.seats.notes_mut(self.role);
+            hopeless.into_iter().for_each(|arming| notes.armed.give_up(arming));
             if let Some(reflex) = reflex {
                 let admission = Admission { candidate: 0, values: Vec::new(), generate: None };
                 let ready = std::slice::from_ref(&reflex);
@@ -94,10 +103,8 @@ impl<'d> Sitting<'_, 'd> {
                 }
                 continue;
             }
-            seat.wake = seat.wake.into_iter().chain(dependence.wake).min();
-            if self.desk.entry.ending.is_some()
-                && self.desk.entry.seats[self.role.index()].wake.is_none()
-            {
+            notes.wake_by(dependence.wake);
+            if has_ended && notes.wake.is_none() {
                 dependence.interests.clear();
             }
             self.await_beliefs(dependence.interests);
@@ -120,16 +127,16 @@ impl<'d> Sitting<'_, 'd> {
 
     /// Keeps a rule that cannot be carried out from the rest of this turn's surveys.
     fn set_aside(&mut self, arming: u32, obstacle: Hold) {
-        let verdict = self.desk.entry.seats[self.role.index()].verdict.get_or_insert_default();
+        let verdict = self.desk.entry.seats.notes_mut(self.role).verdict.get_or_insert_default();
         verdict.set_aside.push(arming);
         verdict.obstacles.push(obstacle);
     }
 
     fn await_beliefs(&mut self, interests: Vec<Interest>) {
-        let rules = self.desk.entry.seats[self.role.index()].rules.as_mut();
-        if let Some((rules, beliefs)) = rules.zip(self.beliefs.as_mut()) {
-            beliefs.waiters.replace(self.desk.cell, self.role, &rules.interests, &interests);
-            rules.interests = interests;
+        if let Some(beliefs) = &mut self.beliefs {
+            let notes = self.desk.entry.seats.notes_mut(self.role);
+            beliefs.waiters.replace(self.desk.cell, self.role, &notes.interests, &interests);
+            notes.interests = interests;
         }
     }
 
@@ -141,7 +148,7 @@ impl<'d> Sitting<'_, 'd> {
             role: self.role,
             now: *now,
             sequence: entry.sequence,
-            sent: entry.seats[self.role.index()].sent,
+            sent: entry.seats.sent(self.role),
             dice: entry.dice,
         };
         let rules = self.conduct().map(|conduct| (&*conduct.script, ready));
@@ -158,24 +165,39 @@ impl<'d> Sitting<'_, 'd> {
         let is_stale = question.is_stale(entry);
         match reply {
             Some(Ok(answer)) if is_stale => self.refuse_stale(question, &answer),
-            Some(Ok(answer)) if self.still_offered(question, &answer) => {
-                self.follow(answer, &question.ready)
-            }
-            Some(Ok(_)) => self.desk.entry.due = self.desk.entry.due.with(role),
+            Some(Ok(answer)) => match self.still_offered(question, &answer) {
+                Some(ready) => self.follow(answer, &ready),
+                None => self.desk.entry.due = self.desk.entry.due.with(role),
+            },
             Some(Err(error)) => self.fail(&error, is_stale),
             None => {}
         }
     }
 
-    /// Whether the beliefs still offer every candidate that was admitted.
-    fn still_offered(&self, question: &Question, answer: &Answer) -> bool {
+    /// The question's candidates as the beliefs now stand, if each admitted one still looks the same.
+    fn still_offered<'q>(
+        &self,
+        question: &'q Question,
+        answer: &Answer,
+    ) -> Option<Cow<'q, [Ready]>> {
         let version = self.beliefs.as_ref().map_or(0, |beliefs| beliefs.version());
         let Some(conduct) = self.conduct().filter(|_| version != question.beliefs_version) else {
-            return true;
+            return Some(Cow::Borrowed(&question.ready));
         };
-        let offered = self.survey(conduct, question.occasion.now).ready;
-        let mut admitted = answer.admitted.iter().filter_map(|it| question.ready.get(it.candidate));
-        admitted.all(|ready| offered.contains(ready))
+        let (offered, mut ready) =
+            (self.survey(conduct, question.occasion.now).ready, question.ready.clone());
+        for admission in &answer.admitted {
+            let Some(shown) = ready.get_mut(admission.candidate).filter(|it| !offered.contains(it))
+            else {
+                continue;
+            };
+            let looks_alike = |now: &&Ready| {
+                (now.arming, &now.arguments, &now.fields)
+                    == (shown.arming, &shown.arguments, &shown.fields)
+            };
+            *shown = offered.iter().find(looks_alike)?.clone();
+        }
+        Some(Cow::Owned(ready))
     }
 
     fn refuse_stale(&mut self, question: &Question, answer: &Answer) {
@@ -202,18 +224,18 @@ impl<'d> Sitting<'_, 'd> {
         if is_stale {
             return;
         }
-        let seat = &mut entry.seats[self.role.index()];
-        let backoff = Duration::seconds(1 << seat.failures.min(12)).min(LONGEST_BACKOFF);
-        seat.failures = seat.failures.saturating_add(1);
         let gives_up = entry.until_quiet || entry.ending.is_some();
-        let until = (!gives_up || seat.failures < TRIES_UNTIL_QUIET).then(|| *now + backoff);
+        let failures = &mut entry.seats.notes_mut(self.role).failures;
+        let backoff = Duration::seconds(1 << (*failures).min(12)).min(LONGEST_BACKOFF);
+        *failures = failures.saturating_add(1);
+        let until = (!gives_up || *failures < TRIES_UNTIL_QUIET).then(|| *now + backoff);
         self.decline(Verdict { until, failure: Some(error.to_string()), ..Verdict::default() });
     }
 
     /// Carries out the first admitted candidate to which no other admitted one is preferred.
     #[inline]
     fn follow(&mut self, mut answer: Answer, ready: &[Ready]) {
-        self.desk.entry.seats[self.role.index()].failures = 0;
+        self.desk.entry.seats.amend(self.role, |notes| notes.failures = 0);
         let (mut obstacles, had_ended) = (Vec::new(), self.desk.entry.ending.is_some());
         while !answer.admitted.is_empty() {
             let position =
@@ -223,6 +245,8 @@ impl<'d> Sitting<'_, 'd> {
                 Err(obstacle) => obstacles.push(obstacle),
             }
             answer.admitted.remove(position);
+            // What is chosen after a failure is no habit.
+            self.habits = None;
             if self.desk.entry.ending.is_some() != had_ended {
                 return;
             }
@@ -242,15 +266,14 @@ impl<'d> Sitting<'_, 'd> {
     }
 
     fn decline(&mut self, mut verdict: Verdict) {
-        let seat = &mut self.desk.entry.seats[self.role.index()];
-        if let Some(earlier) = seat.verdict.take() {
+        let notes = self.desk.entry.seats.notes_mut(self.role);
+        if let Some(earlier) = notes.verdict.take() {
             verdict.obstacles.extend(earlier.obstacles);
             verdict.set_aside = earlier.set_aside;
         }
-        seat.wake = seat.wake.into_iter().chain(verdict.until).min();
-        seat.verdict = Some(Box::new(Verdict { is_policys: true, ..verdict }));
-        let leaves_for_good = seat.wake.is_none();
-        if leaves_for_good && self.desk.entry.ending.is_some() {
+        notes.wake_by(verdict.until);
+        notes.verdict = Some(Box::new(Verdict { is_policys: true, ..verdict }));
+        if notes.wake.is_none() && self.desk.entry.ending.is_some() {
             self.await_beliefs(Vec::new());
         }
         self.wait();
@@ -265,18 +288,16 @@ impl<'d> Sitting<'_, 'd> {
         }
         // Timers that lead to no move would otherwise go on for ever.
         let Desk { entry, edition, shared, .. } = &mut *self.desk;
-        entry.waits += u64::from(entry.seats[role.index()].wake.is_some());
-        let limit = shared.settings.max_moves;
-        if entry.waits > limit.saturating_mul(entry.seats.len() as u64 + 1) {
+        if entry.seats.notes_mut(role).wake.is_none() {
+            return;
+        }
+        entry.extras().waits += 1;
+        let (limit, roles) = (shared.settings.max_moves, edition.protocol.roles().len() as u64);
+        if entry.extras().waits > limit.saturating_mul(roles + 1) {
             let by = entry.cast(edition)[role].name.clone();
-            entry.seats[role.index()].wake = None;
+            entry.seats.notes_mut(role).wake = None;
             self.await_beliefs(Vec::new());
             self.desk.end(Ending::MoveLimit { limit, by });
         }
     }
-}
-
-#[inline]
-fn entry_has_move(desk: &Desk<'_>, role: RoleId) -> bool {
-    desk.entry.ending.is_none() && desk.entry.enactment.node(desk.graph).senders().contains(role)
 }

@@ -30,10 +30,7 @@ impl Desk<'_> {
             now,
             dice: entry.dice.with(role.index() as u64).with(u64::MAX - 1),
         };
-        work(
-            entry.seats[role.index()].rules.as_ref().map_or(&unarmed, |rules| &rules.armed),
-            setting,
-        )
+        work(entry.seats.notes(role).map_or(&unarmed, |notes| &notes.armed), setting)
     }
 
     pub(super) fn survey(
@@ -44,7 +41,7 @@ impl Desk<'_> {
         now: Time,
         breadth: Breadth,
     ) -> Survey {
-        let verdict = self.entry.seats[role.index()].verdict.as_ref();
+        let verdict = self.entry.seats.verdict(role);
         let set_aside = verdict.map_or(&[][..], |verdict| &verdict.set_aside);
         self.with_rules(role, beliefs, now, |armed, setting| {
             conduct.survey(armed, set_aside, setting, breadth)
@@ -53,8 +50,8 @@ impl Desk<'_> {
 
     /// What holds back each of the role's armed rules, or if it has no rules, each of its messages.
     pub(crate) fn holds(&self, role: RoleId, beliefs: Option<&Beliefs>) -> Vec<Hold> {
-        let (protocol, node) = (&self.edition.protocol, self.entry.enactment.node(self.graph));
-        let verdict = self.entry.seats[role.index()].verdict.as_deref();
+        let (protocol, node) = (&self.edition.protocol, self.node);
+        let verdict = self.entry.seats.verdict(role);
         let mut holds = verdict.map_or_else(Vec::new, |verdict| verdict.obstacles.clone());
         let mut add = |hold: Hold| {
             if !holds.iter().any(|known| {
@@ -102,10 +99,8 @@ impl Desk<'_> {
 
     /// Why a candidate has not been taken.
     fn unchosen(&self, role: RoleId, subject: &SmolStr, child: Option<&Child>) -> Hold {
-        let (protocol, node) = (&self.edition.protocol, self.entry.enactment.node(self.graph));
-        let Some(verdict) =
-            self.entry.seats[role.index()].verdict.as_deref().filter(|it| it.is_policys)
-        else {
+        let (protocol, node) = (&self.edition.protocol, self.node);
+        let Some(verdict) = self.entry.seats.verdict(role).filter(|it| it.is_policys) else {
             let is_outside = self.entry.cast(self.edition)[role].agent.is_none();
             return Hold::on(subject, if is_outside { Cause::Outside } else { Cause::Deciding });
         };
@@ -134,7 +129,10 @@ impl Desk<'_> {
     /// Records the Noops of the agents that a move gives nothing to consider, and so does not wake.
     #[cold]
     pub(crate) fn record_bystanders(&mut self) {
-        for role in (0..self.entry.seats.len()).map(RoleId::new) {
+        if self.entry.ending.is_some() || self.shared.feed.observers.is_empty() {
+            return;
+        }
+        for role in (0..self.edition.protocol.roles().len()).map(RoleId::new) {
             if self.entry.cast(self.edition)[role].agent.is_some() && !self.entry.due.contains(role)
             {
                 self.record(|desk| Happening::Noop {

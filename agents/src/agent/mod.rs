@@ -4,6 +4,7 @@ mod act;
 mod ask;
 mod decide;
 mod explain;
+mod habits;
 mod mailbox;
 mod worker;
 
@@ -41,7 +42,6 @@ impl Resident {
 
 impl Clerk<'_> {
     /// [`Clerk::attend`], with the beliefs of an agent locked too.
-    #[inline]
     pub fn attend_with<T>(
         &mut self,
         cell: Arc<Cell>,

@@ -69,7 +69,7 @@ impl Builder {
             max_open: 1_000_000,
             max_moves: 100_000,
             max_starts: 100_000,
-            keep_ended: 10_000,
+            keep_ended: 1_000,
             idle_timeout: None,
             policy_timeout: Some(std::time::Duration::from_secs(60)),
         };
@@ -151,7 +151,7 @@ impl Builder {
         self
     }
 
-    /// How many ended enactments can still be looked up and queried. By default 10,000.
+    /// How many ended enactments can still be looked up and queried. By default 1,000.
     pub fn keep_ended(mut self, enactments: usize) -> Self {
         self.settings.keep_ended = enactments;
         self

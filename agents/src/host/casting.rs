@@ -48,7 +48,7 @@ impl Casting {
         self.roles.iter().try_for_each(|(role, _)| protocol.role(role).map(drop))?;
         let roles = (0..protocol.roles().len()).map(RoleId::new);
         let cast = roles.map(|role| self.player(protocol, role, &mut company));
-        let cast: Arc<[Party]> = cast.collect::<Result<_, _>>()?;
+        let cast: Vec<Party> = cast.collect::<Result<_, _>>()?;
         for (name, policy) in &self.policies {
             let agent = company.agent_or_player(protocol, &cast, name)?;
             company.members[agent as usize].agent.policy = Some(policy.clone());

@@ -1,5 +1,6 @@
 //! Running many enactments to their ends, and moving a manual clock.
 
+use std::ops::Range;
 use std::sync::atomic::Ordering;
 
 use handsel_engine::Duration;
@@ -11,6 +12,17 @@ use crate::refused::Refused;
 use crate::summary::Summary;
 
 const STARTS_PER_FLUSH: usize = 256;
+
+#[inline(never)]
+fn begin_all(clerk: &mut Clerk<'_>, numbers: Range<u64>) {
+    let (shared, count) = (clerk.shared, numbers.end - numbers.start);
+    shared.store.lend_spares(count as usize, &mut clerk.post.spare);
+    let first = shared.gauges.begun_by_host.fetch_add(count, Ordering::Relaxed);
+    for (number, index) in numbers.zip(first..) {
+        let dice = shared.dice.with(index);
+        clerk.begin(Birth { number, dice, cast: None, until_quiet: true, family: None }, |_| {});
+    }
+}
 
 impl Host {
     /// Plays this many enactments, `in_flight` at a time, and gives the host's [`Host::summary`].
@@ -28,12 +40,10 @@ impl Host {
             let free = shared.settings.max_open.saturating_sub(gauges.open.load(Ordering::Acquire));
             let room = in_flight.max(1).saturating_sub(open).min(free).min(STARTS_PER_FLUSH);
             let count = left.min(room as u64);
-            if count > 0 && shared.reserve(count as usize).is_ok() {
-                let first = gauges.begun_by_host.fetch_add(count, Ordering::Relaxed);
-                for dice in (first..first + count).map(|index| shared.dice.with(index)) {
-                    clerk
-                        .begin(Birth { dice, cast: None, until_quiet: true, family: None }, |_| {});
-                }
+            if count > 0
+                && let Ok(numbers) = shared.reserve(count as usize, true)
+            {
+                begin_all(&mut clerk, numbers);
                 left -= count;
                 clerk.flush();
             } else if open == 0 && left == 0 {

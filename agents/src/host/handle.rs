@@ -55,7 +55,7 @@ impl EnactmentHandle {
         let is_over = |desk: &mut Desk<'_>| {
             let entry = &desk.entry;
             let lingers =
-                entry.ending.is_some() && entry.is_at_rest() && entry.next_wake().is_some();
+                entry.ending.is_some() && entry.is_at_rest() && entry.seats.next_wake().is_some();
             (entry.phase == Phase::Filed || lingers).then_some(Ok(()))
         };
         self.until(is_over).await?;
@@ -71,7 +71,9 @@ impl EnactmentHandle {
         let mut entry = self.cell.entry.lock();
         let records = match entry.phase {
             Phase::Filed => Audience::default().subscribe(),
-            Phase::Live | Phase::Retired => entry.audience.get_or_insert_default().subscribe(),
+            Phase::Live | Phase::Retired => {
+                entry.extras().audience.get_or_insert_default().subscribe()
+            }
         };
         let viewer = role.map(|role| (self.cell.edition, role));
         Subscription { host: self.host.clone(), records, viewer }
@@ -85,8 +87,9 @@ impl EnactmentHandle {
         let shared = self.host.shared();
         loop {
             let looked = Clerk::new(shared).attend(self.cell.clone(), |desk| {
-                outcome(desk)
-                    .ok_or_else(|| desk.entry.audience.get_or_insert_default().changed.subscribe())
+                outcome(desk).ok_or_else(|| {
+                    desk.entry.extras().audience.get_or_insert_default().changed.subscribe()
+                })
             });
             match looked {
                 Ok(outcome) => return outcome,

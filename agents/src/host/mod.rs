@@ -115,9 +115,10 @@ impl Host {
         let players =
             start.players.into_iter().map(|(role, name)| Ok((self.protocol().role(&role)?, name)));
         let cast = shared.edition().cast_with(players.collect::<Result<Vec<_>, Unknown>>()?)?;
-        shared.reserve(1)?;
+        let number = shared.reserve(1, start.until_quiet)?.start;
         let index = shared.gauges.begun_by_host.fetch_add(1, Ordering::Relaxed);
         let birth = Birth {
+            number,
             dice: shared.dice.with(index),
             cast,
             until_quiet: start.until_quiet,

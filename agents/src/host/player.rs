@@ -1,6 +1,6 @@
 //! One role in one enactment: sending as it, and seeing what it may see.
 
-use handsel_engine::{Advice, Fields, Message, MessageId, RoleId, Time, Value};
+use handsel_engine::{Advice, Fields, Message, MessageId, Move, RoleId, Time, Value};
 use serde::Serialize;
 use serde_json::{Map, Value as Json};
 use smol_str::SmolStr;
@@ -88,9 +88,9 @@ impl Player {
         if let Some(saw) = proposal.saw.filter(|saw| *saw != desk.entry.sequence) {
             return Err(Refused::Stale { saw, current: desk.entry.sequence });
         }
-        let consequences = desk.send(id, &fields)?;
+        let consequences = desk.make(Move::Send(id, &fields))?;
         desk.record_sent(id, &fields, consequences, None);
-        (desk.entry.moves, desk.entry.waits) = (0, 0);
+        desk.entry.forgive_moves();
         Ok(Receipt {
             sequence: desk.entry.sequence,
             time: desk.now,

@@ -1,21 +1,25 @@
 //! Beginning enactments, and opening a desk on one.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::AtomicU64;
 
 use handsel_engine::{Graph, Time};
-use handsel_policies::{Dice, Party};
+use handsel_policies::Dice;
 use parking_lot::Mutex;
-use smallvec::SmallVec;
 
 use super::{Cell, Desk, Entry, Post};
+use crate::edition::Cast;
 use crate::record::{Happening, Shift};
 use crate::shared::Shared;
 
+/// Agents' turns take well under a microsecond, which is no more than reading the clock does.
+const TURNS_PER_READING: u8 = 32;
+
 /// An enactment for which room has been reserved.
 pub(crate) struct Birth {
+    pub number: u64,
     pub dice: Dice,
-    pub cast: Option<Arc<[Party]>>,
+    pub cast: Option<Arc<Cast>>,
     pub until_quiet: bool,
     pub family: Option<Arc<AtomicU64>>,
 }
@@ -31,64 +35,74 @@ impl Birth {
 pub(crate) struct Clerk<'a> {
     pub shared: &'a Shared,
     /// A view of each edition's graph, taken when first needed.
-    graphs: SmallVec<[Option<Graph>; 1]>,
+    graphs: Box<[Option<Graph>]>,
     pub post: Post,
-    /// Where no deadline, rule or record needs better, one reading serves until the next flush.
-    now: Option<Time>,
+    now: Time,
+    /// How many more desks `now` is good for.
+    uses_left: u8,
 }
 
 impl<'a> Clerk<'a> {
     pub fn new(shared: &'a Shared) -> Self {
         let graphs = shared.editions.iter().map(|_| None).collect();
-        Self { shared, graphs, post: Post::default(), now: None }
+        Self { shared, graphs, post: Post::default(), now: Time::EPOCH, uses_left: 0 }
     }
 
     #[inline]
-    fn read_clock(&mut self, edition: usize) -> Time {
-        let exact = self.shared.editions[edition].is_timed || self.shared.feed.is_followed();
-        match self.now {
-            Some(now) if !exact => now,
-            _ => *self.now.insert(self.shared.settings.clock.now()),
+    fn read_clock(&mut self, is_followed: bool) -> Time {
+        if self.uses_left == 0 || is_followed {
+            (self.now, self.uses_left) = (self.shared.settings.clock.now(), TURNS_PER_READING);
         }
+        self.uses_left -= 1;
+        self.now
+    }
+
+    /// Says that time may have passed since the last desk.
+    pub fn forget_time(&mut self) {
+        self.uses_left = 0;
     }
 
     /// Passes the enactment's overdue deadlines, does `work`, and settles what follows from it.
-    #[inline]
+    #[inline(always)]
     pub fn attend<T>(&mut self, cell: Arc<Cell>, work: impl FnOnce(&mut Desk<'_>) -> T) -> T {
         let (shared, edition) = (self.shared, &self.shared.editions[cell.edition]);
-        let entered = cell.span.enter();
-        let mut entry = cell.entry.lock();
-        let now = self.read_clock(cell.edition).max(entry.enactment.time());
-        let graph = self.graphs[cell.edition].get_or_insert_with(|| edition.view());
-        let (entry_at_desk, post) = (&mut *entry, &mut self.post);
+        let entered = cell.span.as_ref().map(|span| span.enter());
+        let mut locked = cell.entry.lock();
+        let (entry, is_followed) = (&mut *locked, shared.feed.is_followed());
+        let now = self.read_clock(is_followed).max(entry.enactment.time());
+        let graph = &*self.graphs[cell.edition].get_or_insert_with(|| edition.view());
+        let (node, post) = (entry.enactment.node(graph), &mut self.post);
         let mut desk = Desk {
             shared,
             edition,
             graph,
+            node,
             cell: &cell,
-            entry: entry_at_desk,
+            entry,
             post,
             now,
+            is_followed,
             moved: false,
         };
         desk.pass_deadlines();
         let done = work(&mut desk);
-        let (next, moved) = (desk.settle(), desk.moved);
-        // Under the lock, so that an enactment's records are seen in order.
-        self.post.publish(shared);
-        if let Some(audience) = entry.audience.as_ref().filter(|_| moved) {
+        let next = desk.settle();
+        if let Some(audience) = desk.entry.audience().filter(|_| desk.moved) {
             audience.changed.send_replace(());
         }
-        drop((entry, entered));
+        // Under the lock, so that an enactment's records are seen in order.
+        self.post.publish(shared);
+        drop(locked);
+        drop(entered);
         self.post.forward(shared, cell, next);
         done
     }
 
     /// Begins an enactment under the latest edition. `work` is done before any agent sees it.
-    #[inline]
+    #[inline(always)]
     pub fn begin<T>(&mut self, birth: Birth, work: impl FnOnce(&mut Desk<'_>) -> T) -> T {
         let (shared, latest) = (self.shared, self.shared.editions.len() - 1);
-        let now = self.read_clock(latest);
+        let now = self.read_clock(shared.feed.is_followed());
         let graph = self.graphs[latest].get_or_insert_with(|| shared.edition().view());
         begin(shared, latest, graph, &mut self.post, birth, now, work)
     }
@@ -96,7 +110,7 @@ impl<'a> Clerk<'a> {
     pub fn flush(&mut self) {
         self.post.flush(self.shared, &mut self.graphs);
         self.graphs.iter_mut().flatten().for_each(Graph::refresh);
-        self.now = None;
+        self.forget_time();
     }
 }
 
@@ -113,7 +127,7 @@ impl Desk<'_> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn begin<T>(
     shared: &Shared,
     edition_number: usize,
@@ -124,20 +138,41 @@ fn begin<T>(
     work: impl FnOnce(&mut Desk<'_>) -> T,
 ) -> T {
     let (id, edition) = (birth.id(), &shared.editions[edition_number]);
-    let Birth { dice, cast, until_quiet, family } = birth;
-    let number = shared.gauges.begun.fetch_add(1, Ordering::Relaxed) + 1;
+    let Birth { number, dice, cast, until_quiet, family } = birth;
     let span =
         tracing::info_span!(parent: None, "enactment", %id, protocol = %edition.protocol.name());
-    let entry = Mutex::new(Entry::begin(edition, graph, cast, dice, now));
-    let cell = Arc::new(Cell { id, number, edition: edition_number, span, entry });
-    if until_quiet {
-        shared.gauges.open_until_quiet.fetch_add(1, Ordering::AcqRel);
+    let mut span = (!span.is_none()).then(|| Box::new(span));
+    let renewed = post.spare.pop().and_then(|mut spare| {
+        // A handle may still hold it.
+        let cell = Arc::get_mut(&mut spare).filter(|cell| cell.edition == edition_number)?;
+        cell.entry.get_mut().renew(graph, dice, now);
+        (cell.id, cell.number, cell.span) = (id, number, span.take());
+        Some(spare)
+    });
+    let cell = renewed.unwrap_or_else(|| {
+        let entry = Mutex::new(Entry::new(graph, dice, now));
+        Arc::new(Cell { id, number, edition: edition_number, span, entry })
+    });
+    let entered = cell.span.as_ref().map(|span| span.enter());
+    let mut locked = cell.entry.lock();
+    let (entry, is_followed) = (&mut *locked, shared.feed.is_followed());
+    entry.until_quiet = until_quiet;
+    if family.is_some() {
+        entry.extras().family = family;
     }
-    let entered = cell.span.enter();
-    let mut entry = cell.entry.lock();
-    (entry.until_quiet, entry.family) = (until_quiet, family);
-    let mut desk =
-        Desk { shared, edition, graph, cell: &cell, entry: &mut entry, post, now, moved: true };
+    let node = entry.open(edition, graph, cast);
+    let mut desk = Desk {
+        shared,
+        edition,
+        graph,
+        node,
+        cell: &cell,
+        entry,
+        post,
+        now,
+        is_followed,
+        moved: true,
+    };
     desk.record(|desk| {
         let names = desk.entry.cast(edition).iter().map(|party| party.name.clone());
         let players = edition.protocol.roles().iter().cloned().zip(names).collect();
@@ -147,7 +182,8 @@ fn begin<T>(
     let next = desk.settle();
     shared.store.insert(&cell);
     post.publish(shared);
-    drop((entry, entered));
+    drop(locked);
+    drop(entered);
     post.forward(shared, cell, next);
     done
 }

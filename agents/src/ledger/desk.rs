@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use handsel_engine::{
-    Consequences, Duration, Event, Graph, MessageId, Move, Refusal, RoleId, Time, Value,
+    Consequences, Duration, Event, Graph, MessageId, Move, Node, Refusal, RoleId, Time, Value,
 };
 
-use super::{Cell, Entry, Phase, Post};
+use super::{Cell, Entry, Phase, Post, is_complete, outcomes};
+use crate::digest;
 use crate::edition::Edition;
 use crate::record::{Decision, Ending, Happening, Record, Sent, Shift};
 use crate::refused::Refused;
@@ -24,10 +25,14 @@ pub(crate) struct Desk<'a> {
     pub shared: &'a Shared,
     pub edition: &'a Edition,
     pub graph: &'a Graph,
+    /// The enactment's node, kept up as it moves.
+    pub node: &'a Node,
     pub cell: &'a Arc<Cell>,
     pub entry: &'a mut Entry,
     pub post: &'a mut Post,
     pub now: Time,
+    /// Whether the host has observers or subscribers.
+    pub is_followed: bool,
     /// Whether it has begun, moved or ended at this desk, or its rules have run since the end.
     pub moved: bool,
 }
@@ -36,24 +41,24 @@ impl<'a> Desk<'a> {
     /// Records are made only if somebody will see them.
     #[inline]
     pub fn is_recorded(&self) -> bool {
-        self.shared.feed.is_followed()
-            || self.entry.audience.as_ref().is_some_and(|audience| audience.channel.is_some())
+        self.is_followed || self.entry.audience().is_some_and(|audience| audience.channel.is_some())
     }
 
     #[inline]
     pub fn record(&mut self, happening: impl FnOnce(&Self) -> Happening) {
         if self.is_recorded() {
-            let happening = happening(self);
             self.note(happening);
         }
     }
 
     #[cold]
-    fn note(&mut self, happening: Happening) {
+    #[inline(never)]
+    fn note(&mut self, happening: impl FnOnce(&Self) -> Happening) {
+        let happening = happening(self);
         let (enactment, number) = (self.cell.id, self.cell.number);
         let record =
             Record { enactment, number, sequence: self.entry.sequence, time: self.now, happening };
-        let channel = self.entry.audience.as_ref().and_then(|audience| audience.channel.clone());
+        let channel = self.entry.audience().and_then(|audience| audience.channel.clone());
         self.post.records.push((record, channel));
     }
 
@@ -63,36 +68,51 @@ impl<'a> Desk<'a> {
 
     #[inline]
     pub fn pass_deadlines(&mut self) {
+        if !self.node.timeouts().is_empty() {
+            self.pass_overdue();
+        }
+    }
+
+    fn pass_overdue(&mut self) {
         while let Some((timeout, due)) = self.entry.enactment.overdue(self.graph, self.now)
             && self.entry.ending.is_none()
         {
-            let passed =
-                self.entry.advance(self.edition, self.graph, Move::Timeout(timeout), self.now);
+            let passed = self.make(Move::Timeout(timeout));
             let consequences = passed.expect("the first overdue deadline can pass");
             let protocol = &self.edition.protocol;
             let timeout = protocol.event_name(Event::Timeout(timeout));
-            tracing::debug!(%timeout, %due, "a deadline passed");
             self.record(|_| Happening::TimedOut {
                 timeout,
                 due,
                 changes: Shift::all(protocol, consequences),
             });
-            self.moved = true;
         }
     }
 
-    /// Checks a message and applies it. The caller records it, with whatever else it did.
-    #[inline]
-    pub fn send(
+    /// Checks a move and applies it. The caller records it, with whatever else it did.
+    pub fn make(&mut self, step: Move<'_>) -> Result<&'a Consequences, Refusal> {
+        self.make_known(step, digest::of_move(step, self.entry.began))
+    }
+
+    #[inline(always)]
+    pub fn make_known(
         &mut self,
-        message: MessageId,
-        fields: &[Option<Value>],
+        step: Move<'_>,
+        fingerprint: u64,
     ) -> Result<&'a Consequences, Refusal> {
-        let step = Move::Send(message, fields);
-        let consequences = self.entry.advance(self.edition, self.graph, step, self.now)?;
-        tracing::debug!(sent = %self.edition.protocol.messages()[message].name, "a message");
-        self.moved = true;
+        let (consequences, node) =
+            self.entry.advance(self.edition, self.graph, step, fingerprint, self.now)?;
+        (self.node, self.moved) = (node, true);
+        if self.cell.span.is_some() {
+            self.trace(step);
+        }
         Ok(consequences)
+    }
+
+    #[cold]
+    fn trace(&self, step: Move<'_>) {
+        let event = self.edition.protocol.event_name(step.parts().0);
+        tracing::debug!(%event, sequence = self.entry.sequence, "a move");
     }
 
     #[inline]
@@ -101,7 +121,7 @@ impl<'a> Desk<'a> {
         message: MessageId,
         fields: &[Option<Value>],
         consequences: &Consequences,
-        decision: Option<Decision>,
+        decision: Option<Box<Decision>>,
     ) {
         self.record(|desk| {
             let protocol = &desk.edition.protocol;
@@ -117,7 +137,7 @@ impl<'a> Desk<'a> {
                     .collect(),
                 changes: Shift::all(protocol, consequences),
                 late: late.collect(),
-                decision,
+                decision: decision.map(|decision| *decision),
             })
         });
     }
@@ -144,30 +164,33 @@ impl<'a> Desk<'a> {
         self.entry.ending = Some(ending);
     }
 
+    #[inline]
     pub fn end(&mut self, ending: Ending) {
         if self.entry.ending.is_some() {
             return;
         }
-        tracing::debug!(%ending, "the end");
-        self.record(|Desk { entry, graph, .. }| Happening::Ended {
+        if self.cell.span.is_some() {
+            tracing::debug!(%ending, "the end");
+        }
+        self.record(|Desk { node, graph, .. }| Happening::Ended {
             ending: ending.clone(),
-            complete: entry.is_complete(graph),
-            outcomes: entry.outcomes(graph),
+            complete: is_complete(node),
+            outcomes: outcomes(graph, node),
         });
-        self.entry.end(self.edition, self.graph, ending, self.now);
+        self.entry.end(self.edition, ending, self.now);
         self.moved = true;
     }
 
     /// Wakes the seats whose timers have run out.
     pub fn ring(&mut self, alarm: Time) {
         let entry = &mut *self.entry;
-        entry.alarm.take_if(|set| *set == alarm);
+        entry.extras().alarm.take_if(|set| *set == alarm);
         if !entry.until_quiet {
-            (entry.moves, entry.waits) = (0, 0);
+            entry.forgive_moves();
         }
-        for (position, seat) in entry.seats.iter_mut().enumerate() {
-            if seat.wake.take_if(|wake| *wake <= self.now).is_some() {
-                entry.due = entry.due.with(RoleId::new(position));
+        for role in entry.seats.with_notes().iter() {
+            if entry.seats.notes_mut(role).wake.take_if(|wake| *wake <= self.now).is_some() {
+                entry.due = entry.due.with(role);
             }
         }
     }
@@ -178,13 +201,13 @@ impl<'a> Desk<'a> {
         let is_outside = |role: RoleId| entry.cast(self.edition)[role].agent.is_none();
         entry.until_quiet
             && entry.is_at_rest()
-            && entry.next_wake().is_none()
+            && entry.seats.next_wake().is_none()
             && entry.enactment.next_deadline(self.graph).is_none()
-            && !entry.enactment.node(self.graph).senders().iter().any(is_outside)
+            && !self.node.senders().iter().any(is_outside)
     }
 
     /// Ends the enactment if it is over, sets its alarm, and passes on the turn.
-    #[inline]
+    #[inline(always)]
     pub(super) fn settle(&mut self) -> Next {
         if self.entry.phase != Phase::Live {
             return Next::Nothing;
@@ -192,15 +215,15 @@ impl<'a> Desk<'a> {
         // A deadline can be in the past from the moment that it starts to run.
         self.pass_deadlines();
         let limit = if self.entry.ending.is_none() { self.end_or_await() } else { None };
-        if self.moved && self.entry.ending.is_none() && !self.shared.feed.observers.is_empty() {
+        if self.is_followed && self.moved {
             self.record_bystanders();
         }
-        let alarm = limit.into_iter().chain(self.entry.next_wake()).min();
-        // An alarm that rings too early costs less than moving it at every step.
-        let stands = self.entry.alarm.zip(alarm).is_some_and(|(set, wanted)| set <= wanted);
-        if !stands && alarm != self.entry.alarm {
-            self.shared.alarms.replace(self.cell, self.entry.alarm, alarm);
-            self.entry.alarm = alarm;
+        let alarm = match self.entry.seats.with_notes().is_empty() {
+            true => limit,
+            false => limit.into_iter().chain(self.entry.seats.next_wake()).min(),
+        };
+        if alarm != self.entry.alarm() {
+            self.set_alarm(alarm);
         }
         let entry = &mut *self.entry;
         if entry.turn_in_mail {
@@ -218,26 +241,38 @@ impl<'a> Desk<'a> {
         Next::Nothing
     }
 
+    fn set_alarm(&mut self, wanted: Option<Time>) {
+        let alarm = &mut self.entry.extras().alarm;
+        // An alarm that rings too early costs less than moving it at every step.
+        if alarm.zip(wanted).is_none_or(|(set, wanted)| wanted < set) {
+            self.shared.alarms.replace(self.cell, std::mem::replace(alarm, wanted), wanted);
+        }
+    }
+
     /// The time at which a deadline, or the idle timeout, will have passed.
-    #[inline]
+    #[inline(always)]
     fn end_or_await(&mut self) -> Option<Time> {
-        let enactment = &self.entry.enactment;
-        if let Some((_, due)) = enactment.next_deadline(self.graph) {
+        if !self.node.timeouts().is_empty()
+            && let Some((_, due)) = self.entry.enactment.next_deadline(self.graph)
+        {
             return Some(due + Duration::TICK);
         }
-        let idle_at = self.shared.settings.idle_timeout.map(|idle| enactment.time() + idle);
-        let ending = if enactment.node(self.graph).senders().is_empty() {
-            Ending::Exhausted
-        } else if !self.entry.is_at_rest() {
-            return None;
-        } else if self.is_quiet() && !self.entry.seats.iter().any(|seat| seat.awaits_beliefs()) {
-            Ending::Quiet
-        } else if idle_at.is_some_and(|idle_at| idle_at <= self.now) {
-            Ending::Idle
-        } else {
-            return idle_at;
-        };
-        self.end(ending);
+        if self.node.senders().is_empty() {
+            self.end(Ending::Exhausted);
+        } else if self.entry.is_at_rest() {
+            return self.end_or_idle();
+        }
         None
+    }
+
+    fn end_or_idle(&mut self) -> Option<Time> {
+        let idle_at =
+            self.shared.settings.idle_timeout.map(|idle| self.entry.enactment.time() + idle);
+        if self.is_quiet() && !self.entry.seats.await_beliefs() {
+            self.end(Ending::Quiet);
+        } else if idle_at.is_some_and(|idle_at| idle_at <= self.now) {
+            self.end(Ending::Idle);
+        }
+        idle_at.filter(|_| self.entry.ending.is_none())
     }
 }

@@ -10,6 +10,7 @@ mod clerk;
 mod desk;
 mod entry;
 mod post;
+mod seats;
 mod store;
 
 use parking_lot::Mutex;
@@ -19,8 +20,9 @@ use uuid::Uuid;
 pub(crate) use self::alarms::{Alarms, Lull, keep_time};
 pub(crate) use self::clerk::{Birth, Clerk};
 pub(crate) use self::desk::Desk;
-pub(crate) use self::entry::{Entry, Phase, Verdict};
+pub(crate) use self::entry::{Entry, Phase, is_complete, outcomes};
 pub(crate) use self::post::Post;
+pub(crate) use self::seats::{Seats, Verdict};
 pub(crate) use self::store::Store;
 
 /// One enactment.
@@ -28,6 +30,7 @@ pub(crate) struct Cell {
     pub id: Uuid,
     pub number: u64,
     pub edition: usize,
-    pub span: Span,
+    /// `None` if no tracing subscriber wants it.
+    pub span: Option<Box<Span>>,
     pub entry: Mutex<Entry>,
 }

@@ -19,6 +19,8 @@ pub(crate) struct Post {
     /// The mailbox of each run of `turns`, and its length.
     runs: Vec<(usize, usize)>,
     retired: Vec<Arc<Cell>>,
+    /// Forgotten enactments, whose memory new ones can have.
+    pub spare: Vec<Arc<Cell>>,
     /// Agents whose beliefs have changed.
     pub pokes: Vec<u32>,
     /// The change in the host's count of work. A turn that is taken and passed on cancels out.
@@ -29,11 +31,11 @@ impl Post {
     #[inline]
     pub(super) fn publish(&mut self, shared: &Shared) {
         if !self.records.is_empty() {
-            self.records.drain(..).for_each(|(record, also)| shared.feed.publish(record, also));
+            shared.feed.publish(&mut self.records);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn forward(&mut self, shared: &Shared, cell: Arc<Cell>, next: Next) {
         match next {
             Next::Nothing => {}

@@ -18,8 +18,10 @@ use crate::summary::{Summary, Tally};
 /// The enactments that ended badly and are kept to show.
 const TROUBLED_KEPT: usize = 3;
 
+const SPARES_KEPT: usize = 1_024;
+
 pub(crate) struct Store {
-    cells: DashMap<Uuid, Arc<Cell>, FxBuildHasher>,
+    cells: DashMap<u128, Arc<Cell>, FxBuildHasher>,
     history: Mutex<History>,
     /// How often a policy has failed, and how the first did.
     failures: Mutex<(u64, Option<String>)>,
@@ -27,7 +29,8 @@ pub(crate) struct Store {
 
 struct History {
     /// Those still in `cells`, oldest first.
-    ended: VecDeque<Uuid>,
+    ended: VecDeque<u128>,
+    spare: Vec<Arc<Cell>>,
     /// For each edition.
     tallies: Vec<Tally>,
     /// The earliest begun.
@@ -37,17 +40,18 @@ struct History {
 impl Store {
     pub fn new(editions: &[Edition]) -> Self {
         let tallies = editions.iter().map(|edition| Tally::new(&edition.protocol)).collect();
-        let history = History { ended: VecDeque::new(), tallies, troubled: Vec::new() };
+        let history =
+            History { ended: VecDeque::new(), spare: Vec::new(), tallies, troubled: Vec::new() };
         Self { cells: DashMap::default(), history: Mutex::new(history), failures: Mutex::default() }
     }
 
     #[inline]
     pub(super) fn insert(&self, cell: &Arc<Cell>) {
-        self.cells.insert(cell.id, cell.clone());
+        self.cells.insert(cell.id.as_u128(), cell.clone());
     }
 
     pub fn get(&self, id: Uuid) -> Option<Arc<Cell>> {
-        self.cells.get(&id).map(|cell| cell.clone())
+        self.cells.get(&id.as_u128()).map(|cell| cell.clone())
     }
 
     /// In the order in which they began. They are copied out, since no entry may be locked under the map's locks.
@@ -73,11 +77,16 @@ impl Store {
             let is_troubled = history.tallies[cell.edition].count(graph, &entry, cell.id);
             until_quiet += usize::from(entry.until_quiet);
             // Dropping the audience wakes those who wait, and ends their subscriptions.
-            (entry.phase, entry.audience) = (Phase::Filed, None);
+            entry.extras.iter_mut().for_each(|extras| extras.audience = None);
+            entry.phase = Phase::Filed;
             drop(entry);
-            history.ended.push_back(cell.id);
+            history.ended.push_back(cell.id.as_u128());
             if history.ended.len() > shared.settings.keep_ended {
-                history.ended.pop_front().map(|oldest| self.cells.remove(&oldest));
+                let forgotten =
+                    history.ended.pop_front().and_then(|oldest| self.cells.remove(&oldest));
+                if let Some((_, spare)) = forgotten.filter(|_| history.spare.len() < SPARES_KEPT) {
+                    history.spare.push(spare);
+                }
             }
             if is_troubled {
                 let position = history.troubled.partition_point(|kept| kept.number < cell.number);
@@ -86,6 +95,11 @@ impl Store {
             }
         }
         shared.gauges.open_until_quiet.fetch_sub(until_quiet, Ordering::AcqRel);
+    }
+
+    pub fn lend_spares(&self, count: usize, into: &mut Vec<Arc<Cell>>) {
+        let spare = &mut self.history.lock().spare;
+        into.extend(spare.drain(spare.len().saturating_sub(count)..));
     }
 
     pub fn count_failure(&self, describe: impl FnOnce() -> String) {

@@ -188,7 +188,6 @@ impl Declarer {
     }
 
     fn commitments(&mut self, items: &[&Item]) {
-        let mut clocks = 0..;
         for item in items {
             let Item::Commitment(declared) = item else { continue };
             if self.vocabulary.commitments.iter().any(|each| each.name == declared.name.text) {
@@ -197,6 +196,8 @@ impl Declarer {
             }
             let deadlines = [&declared.expiry, &declared.deadline]
                 .map(|deadline| self.deadline(deadline.as_ref()?).or_report(&mut self.faults));
+            let clock = deadlines.iter().any(Option::is_some).then_some(self.vocabulary.clocks);
+            self.vocabulary.clocks += usize::from(clock.is_some());
             let Vocabulary { facts, commitments, .. } = &self.vocabulary;
             let commitment = Commitment {
                 name: declared.name.text.clone(),
@@ -204,7 +205,7 @@ impl Declarer {
                 debtors: self.role_list(&declared.debtors),
                 creditors: self.role_list(&declared.creditors),
                 deadlines,
-                clock: deadlines.iter().any(Option::is_some).then(|| clocks.next()).flatten(),
+                clock,
                 span: declared.name.span,
                 terms: declared.terms,
             };

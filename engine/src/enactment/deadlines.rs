@@ -18,19 +18,14 @@ pub(super) struct Clock {
 }
 
 impl Clock {
-    fn started(created: Time) -> Self {
+    #[inline]
+    pub fn started(created: Time) -> Self {
         Self { created, detached: None, performed_late: None }
     }
 
     #[inline]
     pub fn unset(protocol: &Protocol, at: Time) -> Box<[Self]> {
-        let count = protocol
-            .commitments()
-            .iter()
-            .rev()
-            .find_map(|each| each.clock)
-            .map_or(0, |last| last + 1);
-        vec![Self::started(at); count].into()
+        vec![Self::started(at); protocol.vocabulary.clocks].into()
     }
 }
 
@@ -76,11 +71,7 @@ impl Enactment {
     }
 
     /// The running deadline that falls due first. Of several together, the first declared.
-    #[inline]
     pub fn next_deadline(&self, graph: &Graph) -> Option<(Timeout, Time)> {
-        if self.clocks.is_empty() {
-            return None;
-        }
         let running = self.node(graph).timeouts().iter();
         running
             .filter_map(|timeout| Some((*timeout, self.due(graph.protocol(), *timeout)?)))
@@ -88,8 +79,11 @@ impl Enactment {
     }
 
     /// The next deadline, if `now` or the latest move is past it.
-    #[inline]
+    #[inline(always)]
     pub fn overdue(&self, graph: &Graph, now: Time) -> Option<(Timeout, Time)> {
+        if self.clocks.is_empty() {
+            return None;
+        }
         self.next_deadline(graph).filter(|(_, due)| *due < now.max(self.time))
     }
 }

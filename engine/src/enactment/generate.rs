@@ -40,6 +40,14 @@ impl Typed {
     }
 }
 
+impl Protocol {
+    /// Whether a message is enabled, and gets the same generated fields, in any enactment at a node.
+    pub fn generates_alike(&self, message: MessageId) -> bool {
+        self.machine.sending(message).inputs.is_empty()
+            && self.messages()[message].fields.iter().all(|field| field.ty != Type::Time)
+    }
+}
+
 impl Enactment {
     /// Fills the gaps in `fields` so that the message is enabled. Says whether that succeeded.
     #[must_use]

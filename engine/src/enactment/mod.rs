@@ -5,6 +5,7 @@ mod generate;
 mod obligations;
 mod readings;
 mod refusal;
+mod routine;
 mod trail;
 
 use smallvec::SmallVec;
@@ -14,10 +15,11 @@ pub use self::generate::Aim;
 pub use self::obligations::{Obligation, Viewer};
 pub use self::readings::Readings;
 pub use self::refusal::Refusal;
+pub use self::routine::Routine;
 pub use self::trail::Trail;
 use crate::bits::Bits;
 use crate::commitment::{CommitmentState, Timeout};
-use crate::graph::{Branch, Graph, Node, Place};
+use crate::graph::{Branch, Graph, Node, NodeKey};
 use crate::ids::{Bit, CommitmentId, MessageId};
 use crate::machine::{Consequences, Valuation};
 use crate::protocol::{Event, Protocol};
@@ -27,7 +29,20 @@ use crate::value::{Time, Value};
 pub enum Move<'a> {
     /// A message, with a value for each of its fields.
     Send(MessageId, &'a [Option<Value>]),
+    Routine(&'a Routine),
     Timeout(Timeout),
+}
+
+impl<'a> Move<'a> {
+    /// What happens, and with which fields.
+    #[inline(always)]
+    pub fn parts(self) -> (Event, &'a [Option<Value>]) {
+        match self {
+            Self::Send(message, fields) => (Event::Message(message), fields),
+            Self::Routine(routine) => (Event::Message(routine.message()), routine.fields()),
+            Self::Timeout(timeout) => (Event::Timeout(timeout), &[]),
+        }
+    }
 }
 
 /// Resolved instances of a commitment that has been created again since.
@@ -44,7 +59,7 @@ struct Superseded {
 #[derive(Clone, Debug)]
 pub struct Enactment {
     state: Bits,
-    place: Place,
+    place: NodeKey,
     time: Time,
     slots: Box<[Option<Value>]>,
     clocks: Box<[Clock]>,
@@ -68,11 +83,24 @@ impl Enactment {
         enactment
     }
 
+    /// Makes it what [`Enactment::begin`] gives, in the memory that it has.
+    #[inline(always)]
+    pub fn begin_again(&mut self, graph: &Graph, at: Time) {
+        let (protocol, (state, place)) = (graph.protocol(), graph.start());
+        self.state.assign(state);
+        (self.place, self.time) = (place, at);
+        Readings::clear(&mut self.slots, &protocol.vocabulary);
+        self.clocks.fill(Clock::started(at));
+        self.superseded.clear();
+        self.note(protocol, graph.opening());
+    }
+
     /// Applies a move at a time, or refuses it and changes nothing.
     ///
     /// Time never runs backward: a move dated before the last one happens when that did. A timeout
     /// takes effect at its due time, however late it is noticed. A message is refused while a
     /// deadline is overdue, so pass what [`Enactment::overdue`] names first.
+    #[inline(always)]
     pub fn step<'g>(
         &mut self,
         graph: &'g Graph,
@@ -81,13 +109,22 @@ impl Enactment {
     ) -> Result<&'g Consequences, Refusal> {
         let protocol = graph.protocol();
         let overdue = self.overdue(graph, at);
-        let (branch, at) = match (step, overdue) {
-            (Move::Send(message, fields), None) => {
-                let branch = self.branch(graph, message, fields)?;
+        let (event, fields) = step.parts();
+        let (branch, at) = match (event, overdue) {
+            (Event::Message(message), None) => {
+                let known = if let Move::Routine(routine) = step {
+                    routine.branch(self, graph)
+                } else {
+                    None
+                };
+                let branch = match known {
+                    Some(branch) => branch,
+                    None => self.branch(graph, message, fields)?,
+                };
                 self.remember(protocol, message, fields);
                 (branch, at)
             }
-            (Move::Timeout(timeout), Some((first, due))) if timeout == first => {
+            (Event::Timeout(timeout), Some((first, due))) if timeout == first => {
                 let child = self
                     .node(graph)
                     .child(Event::Timeout(timeout))
@@ -99,7 +136,7 @@ impl Enactment {
                     timeout: protocol.event_name(Event::Timeout(first)),
                 });
             }
-            (Move::Timeout(timeout), None) => {
+            (Event::Timeout(timeout), None) => {
                 return Err(Refusal::NotDue {
                     timeout: protocol.event_name(Event::Timeout(timeout)),
                 });
@@ -119,7 +156,7 @@ impl Enactment {
         self.branch(graph, message, fields).map(|branch| &branch.consequences)
     }
 
-    #[inline]
+    #[inline(never)]
     fn branch<'g>(
         &self,
         graph: &'g Graph,
@@ -163,7 +200,7 @@ impl Enactment {
         Ok(inputs)
     }
 
-    #[inline]
+    #[inline(always)]
     fn take(&mut self, graph: &Graph, branch: &Branch, at: Time) {
         self.state.assign(&branch.state);
         self.place = graph.follow(branch);
@@ -171,19 +208,11 @@ impl Enactment {
         self.note(graph.protocol(), &branch.consequences);
     }
 
-    #[inline]
+    #[inline(always)]
     fn note(&mut self, protocol: &Protocol, consequences: &Consequences) {
         for change in &consequences.changes {
             if change.is_creation() && change.from != CommitmentState::Null {
-                let (commitment, state) = (change.commitment, change.from);
-                match self
-                    .superseded
-                    .iter_mut()
-                    .find(|each| (each.commitment, each.state) == (commitment, state))
-                {
-                    Some(superseded) => superseded.count += 1,
-                    None => self.superseded.push(Superseded { commitment, state, count: 1 }),
-                }
+                self.supersede(change.commitment, change.from);
             }
         }
         if !self.clocks.is_empty() {
@@ -191,8 +220,17 @@ impl Enactment {
         }
     }
 
+    #[cold]
+    fn supersede(&mut self, commitment: CommitmentId, state: CommitmentState) {
+        let mut superseded = self.superseded.iter_mut();
+        match superseded.find(|each| (each.commitment, each.state) == (commitment, state)) {
+            Some(superseded) => superseded.count += 1,
+            None => self.superseded.push(Superseded { commitment, state, count: 1 }),
+        }
+    }
+
     /// Its node in the evolution graph.
-    #[inline]
+    #[inline(always)]
     pub fn node<'g>(&self, graph: &'g Graph) -> &'g Node {
         graph.node(&self.state, self.place)
     }
@@ -221,6 +259,7 @@ impl Enactment {
     }
 
     /// How many instances of each commitment are in each state, earlier ones included.
+    #[inline]
     pub fn instances(
         &self,
         protocol: &Protocol,

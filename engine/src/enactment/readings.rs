@@ -25,19 +25,23 @@ impl<'a> Readings<'a> {
         Self { vocabulary, slots, state, proposed: None }
     }
 
-    /// Sums and counts start at 0. A sum's slot is emptied only if the sum is lost.
     pub(crate) fn blank_slots(vocabulary: &Vocabulary) -> Box<[Option<Value>]> {
         let length = vocabulary.messages.last().map_or(0, |last| last.first_slot + last.slots());
         let mut slots: Box<[_]> = std::iter::repeat_with(|| None).take(length).collect();
+        Self::clear(&mut slots, vocabulary);
+        slots
+    }
+
+    /// Sums and counts start at 0. A sum's slot is emptied only if the sum is lost.
+    #[inline]
+    pub(super) fn clear(slots: &mut [Option<Value>], vocabulary: &Vocabulary) {
+        slots.iter_mut().for_each(|slot| *slot = None);
         for message in vocabulary.messages.iter().filter(|message| message.tallied) {
             let zeros =
                 message.fields.iter().map(|field| field.ty.zero()).chain([Some(Value::Int(0))]);
-            slots[message.first_slot + message.fields.len()..]
-                .iter_mut()
-                .zip(zeros)
-                .for_each(|(slot, zero)| *slot = zero);
+            let totals = slots[message.first_slot + message.fields.len()..].iter_mut();
+            totals.zip(zeros).for_each(|(slot, zero)| *slot = zero);
         }
-        slots
     }
 
     pub fn proposing(self, message: MessageId, fields: &'a [Option<Value>]) -> Self {
@@ -95,7 +99,7 @@ impl Enactment {
         Readings::new(&protocol.vocabulary, &self.slots, &self.state)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn remember(
         &mut self,
         protocol: &Protocol,
@@ -103,18 +107,19 @@ impl Enactment {
         fields: &[Option<Value>],
     ) {
         let message = &protocol.messages()[message];
-        let slots = &mut self.slots[message.first_slot..][..message.slots()];
-        let (latest, totals) = slots.split_at_mut(fields.len());
-        latest.clone_from_slice(fields);
-        if message.tallied {
-            let one = Some(Value::Int(1));
-            // A sum that a comparison needs was checked with that comparison. Others may be lost.
-            for (total, addend) in totals.iter_mut().zip(fields.iter().chain([&one])) {
-                *total = total
-                    .as_ref()
-                    .zip(addend.as_ref())
-                    .and_then(|(total, addend)| Operator::Add.apply(total, addend).ok());
-            }
+        for (position, field) in fields.iter().enumerate() {
+            self.slots[message.first_slot + position] = field.clone();
         }
+        if message.tallied {
+            tally(&mut self.slots[message.first_slot..][fields.len()..message.slots()], fields);
+        }
+    }
+}
+
+/// A sum that a comparison needs was checked with that comparison. Others may be lost.
+fn tally(totals: &mut [Option<Value>], fields: &[Option<Value>]) {
+    for (total, addend) in totals.iter_mut().zip(fields.iter().chain([&Some(Value::Int(1))])) {
+        let both = total.as_ref().zip(addend.as_ref());
+        *total = both.and_then(|(total, addend)| Operator::Add.apply(total, addend).ok());
     }
 }

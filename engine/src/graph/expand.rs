@@ -38,6 +38,7 @@ impl Node {
             _ => None,
         });
         Self {
+            key: super::NodeKey::default(),
             timeouts: timeouts.collect(),
             senders: children.iter().filter_map(|child| child.sender).collect(),
             is_final: machine.is_final.run(&here)[0],

@@ -4,8 +4,8 @@ mod expand;
 mod node;
 mod ranking;
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -19,21 +19,35 @@ use crate::protocol::Protocol;
 /// The bytes of nodes that a graph keeps unless told otherwise.
 pub const DEFAULT_CACHE_BYTES: usize = 64 << 20;
 
-/// Numbers the generations of all graphs, so that a [`Place`] fits only the one that it came from.
+const FIRST_NODES: usize = 128;
+
+/// Numbers the generations of all graphs, so that a [`NodeKey`] fits only the one that it came from.
 static GENERATIONS: AtomicU32 = AtomicU32::new(0);
 
-/// Where a state's node was last seen. Only a hint: the state's bits are the truth.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Place {
+/// Tells a node from every other in this process. A state gets a new one when the cache is emptied,
+/// so it is only ever a hint, and is never stored: the state's bits are the truth.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct NodeKey {
     generation: u32,
     index: u32,
+}
+
+impl NodeKey {
+    /// Counts the nodes in the cache from 0.
+    #[inline]
+    pub fn index(self) -> usize {
+        self.index as usize
+    }
 }
 
 /// The nodes made since the cache was last emptied. They never move, so they are read without a lock.
 struct Generation {
     number: u32,
-    nodes: boxcar::Vec<Node>,
+    /// The first nodes made are the most visited, and are the quickest to find.
+    first_nodes: [OnceLock<Node>; FIRST_NODES],
+    later_nodes: boxcar::Vec<Node>,
     indices: Mutex<FxHashMap<Bits, u32>>,
+    start: OnceLock<u32>,
     bytes: AtomicUsize,
 }
 
@@ -41,8 +55,10 @@ impl Generation {
     fn new() -> Arc<Self> {
         Arc::new(Self {
             number: GENERATIONS.fetch_add(1, Ordering::Relaxed),
-            nodes: boxcar::Vec::new(),
+            first_nodes: [const { OnceLock::new() }; FIRST_NODES],
+            later_nodes: boxcar::Vec::new(),
             indices: Mutex::default(),
+            start: OnceLock::new(),
             bytes: AtomicUsize::new(0),
         })
     }
@@ -99,7 +115,7 @@ impl Graph {
 
     /// The number of nodes in this view.
     pub fn cached_nodes(&self) -> usize {
-        self.generation.nodes.count()
+        self.generation.indices.lock().len()
     }
 
     /// Leaves this view's nodes behind if they have filled the cache.
@@ -114,43 +130,60 @@ impl Graph {
         }
     }
 
-    pub(crate) fn start(&self) -> (&Bits, Place) {
+    #[inline]
+    pub(crate) fn start(&self) -> (&Bits, NodeKey) {
         let start = &self.shared.start;
-        // The start is nearly always the first node made.
-        match self.generation.nodes.get(0) {
-            Some(first) if first.state == *start => (start, self.place(0)),
-            _ => (start, self.place(self.intern(start))),
+        (start, self.place(*self.generation.start.get_or_init(|| self.intern(start))))
+    }
+
+    #[inline]
+    fn place(&self, index: u32) -> NodeKey {
+        NodeKey { generation: self.generation.number, index }
+    }
+
+    #[inline(always)]
+    pub(crate) fn node(&self, state: &Bits, hint: NodeKey) -> &Node {
+        let first = self.generation.first_nodes.get(hint.index()).and_then(OnceLock::get);
+        match first.filter(|_| hint.generation == self.generation.number) {
+            Some(node) => node,
+            None => self.later_node(state, hint),
         }
     }
 
-    #[inline]
-    fn place(&self, index: u32) -> Place {
-        Place { generation: self.generation.number, index }
-    }
-
-    #[inline]
-    pub(crate) fn node(&self, state: &Bits, hint: Place) -> &Node {
+    #[inline(never)]
+    fn later_node(&self, state: &Bits, hint: NodeKey) -> &Node {
+        let Generation { number, first_nodes, later_nodes, .. } = &*self.generation;
         let index =
-            if hint.generation == self.generation.number { hint.index } else { self.intern(state) };
-        &self.generation.nodes[index as usize]
+            if hint.generation == *number { hint.index } else { self.intern(state) } as usize;
+        match first_nodes.get(index) {
+            Some(first) => first.get().expect("a node is stored before its index is given out"),
+            None => &later_nodes[index - FIRST_NODES],
+        }
     }
 
     /// Where a branch of one of this view's nodes leads.
     #[inline]
-    pub(crate) fn follow(&self, branch: &Branch) -> Place {
+    pub(crate) fn follow(&self, branch: &Branch) -> NodeKey {
         self.place(*branch.target.get_or_init(|| self.intern(&branch.state)))
     }
 
     #[cold]
     fn intern(&self, state: &Bits) -> u32 {
-        let Generation { nodes, indices, bytes, .. } = &*self.generation;
+        let Generation { first_nodes, later_nodes, indices, bytes, .. } = &*self.generation;
         if let Some(index) = indices.lock().get(state) {
             return *index;
         }
         let node = Node::expand(self.protocol(), state);
-        *indices.lock().entry(state.clone()).or_insert_with(|| {
+        let mut indices = indices.lock();
+        let index = indices.len() as u32;
+        *indices.entry(state.clone()).or_insert_with(|| {
             bytes.fetch_add(node.bytes(), Ordering::Relaxed);
-            nodes.push(node) as u32
+            let node = Node { key: self.place(index), ..node };
+            match first_nodes.get(index as usize) {
+                Some(first) => _ = first.set(node),
+                None => _ = later_nodes.push(node),
+            }
+            index
         })
     }
 }

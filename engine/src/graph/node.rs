@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 
+use super::NodeKey;
 use crate::bits::Bits;
 use crate::commitment::Timeout;
 use crate::ids::{MessageId, OutcomeId, RoleId, Roles};
@@ -110,6 +111,7 @@ impl Child {
 
 #[derive(Debug)]
 pub struct Node {
+    pub(super) key: NodeKey,
     /// Messages in declaration order, then timeouts, then the end.
     pub(super) children: Vec<Child>,
     pub(super) timeouts: Vec<Timeout>,
@@ -121,6 +123,11 @@ pub struct Node {
 }
 
 impl Node {
+    #[inline]
+    pub fn key(&self) -> NodeKey {
+        self.key
+    }
+
     #[inline]
     pub fn children(&self) -> &[Child] {
         &self.children

@@ -1,0 +1,119 @@
+//! Each role's place in an enactment. A seat holds little until its agent has something to remember.
+
+use handsel_engine::{RoleId, Roles, Time};
+use smol_str::SmolStr;
+
+use crate::beliefs::Interest;
+use crate::hold::Hold;
+use crate::rules::Armed;
+
+/// Why a seat's latest turn led to no move.
+#[derive(Default)]
+pub(crate) struct Verdict {
+    /// Whether the policy has had its say.
+    pub is_policys: bool,
+    /// The armings of rules that need no policy, and could not be carried out.
+    pub set_aside: Vec<u32>,
+    pub reason: Option<SmolStr>,
+    pub until: Option<Time>,
+    pub failure: Option<String>,
+    /// Admitted candidates that could not be carried out.
+    pub obstacles: Vec<Hold>,
+}
+
+/// What an agent remembers of one enactment.
+#[derive(Default)]
+pub(crate) struct Notes {
+    pub armed: Armed,
+    /// What it is listed for among its agent's waiters.
+    pub interests: Vec<Interest>,
+    pub wake: Option<Time>,
+    pub verdict: Option<Box<Verdict>>,
+    /// Of its policy, in a row.
+    pub failures: u8,
+}
+
+impl Notes {
+    pub fn wake_by(&mut self, time: Option<Time>) {
+        self.wake = self.wake.into_iter().chain(time).min();
+    }
+}
+
+#[derive(Default)]
+struct Seat {
+    sent: u32,
+    notes: Option<Box<Notes>>,
+}
+
+pub(crate) struct Seats {
+    seats: Box<[Seat]>,
+    with_notes: Roles,
+}
+
+impl Seats {
+    pub fn new(count: usize) -> Self {
+        let seats = std::iter::repeat_with(Seat::default).take(count).collect();
+        Self { seats, with_notes: Roles::default() }
+    }
+
+    #[inline(always)]
+    pub fn clear(&mut self) {
+        self.seats.iter_mut().for_each(|seat| seat.sent = 0);
+        for role in std::mem::take(&mut self.with_notes).iter() {
+            self.seats[role.index()].notes = None;
+        }
+    }
+
+    #[inline]
+    pub fn sent(&self, role: RoleId) -> u32 {
+        self.seats[role.index()].sent
+    }
+
+    #[inline]
+    pub fn count_sent(&mut self, role: RoleId) {
+        let sent = &mut self.seats[role.index()].sent;
+        *sent = sent.saturating_add(1);
+    }
+
+    #[inline]
+    pub fn with_notes(&self) -> Roles {
+        self.with_notes
+    }
+
+    #[inline]
+    pub fn notes(&self, role: RoleId) -> Option<&Notes> {
+        self.seats[role.index()].notes.as_deref()
+    }
+
+    /// Starts them if there are none.
+    #[inline]
+    pub fn notes_mut(&mut self, role: RoleId) -> &mut Notes {
+        self.with_notes = self.with_notes.with(role);
+        self.seats[role.index()].notes.get_or_insert_default()
+    }
+
+    #[inline]
+    pub fn amend(&mut self, role: RoleId, amend: impl FnOnce(&mut Notes)) {
+        if self.with_notes.contains(role) {
+            amend(self.notes_mut(role));
+        }
+    }
+
+    pub fn verdict(&self, role: RoleId) -> Option<&Verdict> {
+        self.notes(role)?.verdict.as_deref()
+    }
+
+    #[inline]
+    fn all_notes(&self) -> impl Iterator<Item = &Notes> {
+        self.with_notes.iter().filter_map(|role| self.notes(role))
+    }
+
+    #[inline]
+    pub fn next_wake(&self) -> Option<Time> {
+        self.all_notes().filter_map(|notes| notes.wake).min()
+    }
+
+    pub fn await_beliefs(&self) -> bool {
+        self.all_notes().any(|notes| !notes.interests.is_empty())
+    }
+}
