@@ -18,6 +18,12 @@ pub(crate) fn of_move(step: Move<'_>, began: Time) -> u64 {
         .bits()
 }
 
+/// Takes in the next move.
+#[inline]
+pub(crate) fn chain(digest: u64, fingerprint: u64) -> u64 {
+    (digest.rotate_left(23) ^ fingerprint).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+}
+
 #[inline]
 pub(crate) fn mix(dice: Dice, value: &Value, began: Time) -> Dice {
     match value {

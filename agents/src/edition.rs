@@ -21,6 +21,8 @@ pub(crate) struct Part {
 /// Who plays each role.
 pub(crate) struct Cast {
     pub parties: Vec<Party>,
+    /// Each role's agent, or 0. Passing on a turn reads this and no more.
+    pub agents: Box<[u32]>,
     /// The roles played by agents that have rules, and by agents that have none.
     pub with_rules: Roles,
     pub without_rules: Roles,
@@ -34,7 +36,8 @@ impl Cast {
                 (0..parties.len()).filter(|role| parties[*role].agent.is_some_and(fits));
             positions.map(RoleId::new).collect()
         };
-        Arc::new(Self { with_rules: roles(true), without_rules: roles(false), parties })
+        let agents = parties.iter().map(|party| party.agent.unwrap_or(0)).collect();
+        Arc::new(Self { agents, with_rules: roles(true), without_rules: roles(false), parties })
     }
 }
 

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use handsel_engine::{CommitmentState, Graph, Protocol};
+use handsel_policies::Dice;
 use indexmap::IndexMap;
 use serde::{Serialize, Serializer};
 use smol_str::SmolStr;
@@ -82,7 +83,7 @@ impl Tally {
         self.messages += entry.messages;
         self.complete += u64::from(is_complete);
         self.limited += u64::from(is_limited);
-        self.digest = self.digest.wrapping_add(entry.digest.with(id.as_u64_pair().0).bits());
+        self.digest = self.digest.wrapping_add(Dice::new(entry.digest ^ id.as_u64_pair().0).bits());
         if let Some(end) = node.end() {
             end.live().for_each(|outcome| self.outcomes[outcome] += 1);
         }

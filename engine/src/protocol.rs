@@ -84,6 +84,8 @@ pub(crate) enum Meaning {
 pub(crate) struct Vocabulary {
     pub roles: Vec<SmolStr>,
     pub messages: Vec<Message>,
+    /// Whether any of them is tallied.
+    pub has_tallies: bool,
     /// The name of each fact, by its bit. The messages' facts come first.
     pub facts: Vec<SmolStr>,
     pub commitments: Vec<Commitment>,

@@ -136,7 +136,7 @@ impl Scripted {
     }
 
     fn answer(&self, situation: &Situation<'_>) -> Answer {
-        let Some((message, values)) = self.steps.get(situation.occasion().sent as usize) else {
+        let Some((message, values)) = self.steps.get(situation.sent()) else {
             return Answer::noop().because("its script has ended");
         };
         match situation.named(message) {

@@ -1,6 +1,6 @@
 //! What a policy is shown: one enactment, as one role may see it.
 
-use handsel_engine::rules::{Rule, RuleId, Script};
+use handsel_engine::rules::{Reading, Rule, RuleId, Scope, Script};
 use handsel_engine::{
     Advice, Child, Choice, CommitmentId, CommitmentState, Enactment, Event, Fields, Graph, Message,
     MessageId, Node, Protocol, RoleId, Time, Typed, Value,
@@ -40,8 +40,6 @@ pub struct Occasion {
     pub now: Time,
     /// The messages and timeouts so far.
     pub sequence: u64,
-    /// The messages that this role has sent.
-    pub sent: u32,
     /// Drawn from the host's seed and the enactment's index.
     pub dice: Dice,
 }
@@ -108,6 +106,20 @@ impl<'a> Situation<'a> {
     /// When the latest move took effect.
     pub fn last_move(&self) -> Time {
         self.enactment.time()
+    }
+
+    /// How many messages this role has sent.
+    pub fn sent(&self) -> usize {
+        let (protocol, role) = (self.protocol(), self.occasion.role);
+        let own = (0..protocol.messages().len())
+            .map(MessageId::new)
+            .filter(|id| protocol.messages()[*id].sender == role);
+        let counts =
+            own.map(|id| match self.enactment.readings(protocol).read(Reading::Count(id)) {
+                Ok(Value::Int(count)) => count as usize,
+                _ => 0,
+            });
+        counts.sum()
     }
 
     pub fn choice(&self) -> Choice {

@@ -88,15 +88,17 @@ impl Sitting<'_, '_> {
     #[inline(always)]
     pub fn repeat_habit(&mut self) -> bool {
         let desk = &mut *self.desk;
-        let Some(habit) =
-            self.habits.as_ref().and_then(|habits| habits.recall(desk.node, self.role))
+        let Some(habit) = self
+            .habits
+            .as_ref()
+            .and_then(|habits| habits.recall(desk.entry.enactment.node_key(), self.role))
         else {
             return false;
         };
         let is_sent = !desk.is_recorded()
             && desk.entry.ending.is_none()
             && desk.entry.moves < desk.shared.settings.max_moves
-            && desk.make_known(Move::Routine(&habit.routine), habit.fingerprint).is_ok();
+            && desk.repeat(&habit.routine, habit.fingerprint);
         desk.entry.moves += u64::from(is_sent);
         is_sent
     }
@@ -219,7 +221,7 @@ impl Sitting<'_, '_> {
         let births = casts.into_iter().zip(numbers).map(|(cast, number)| {
             entry.extras().children += 1;
             let dice = entry.dice.with(u64::MAX).with(entry.extras().children);
-            Birth { number, dice, cast, until_quiet: entry.until_quiet, family: family.clone() }
+            Birth { number, dice, cast, until_quiet: entry.until_quiet }
         });
         Ok(births.collect())
     }

@@ -148,7 +148,7 @@ impl<'d> Sitting<'_, 'd> {
             role: self.role,
             now: *now,
             sequence: entry.sequence,
-            sent: entry.seats.sent(self.role),
+
             dice: entry.dice,
         };
         let rules = self.conduct().map(|conduct| (&*conduct.script, ready));

@@ -1,6 +1,6 @@
 //! Remembering what a policy does in a state, where that depends on nothing else.
 
-use handsel_engine::{Node, NodeKey, RoleId, Routine};
+use handsel_engine::{NodeKey, RoleId, Routine};
 
 /// The cache has this many places, and a state goes to the one that its key names.
 const PLACES: usize = 4_096;
@@ -17,9 +17,9 @@ pub(super) struct Habits(Vec<Option<Box<Habit>>>);
 
 impl Habits {
     #[inline]
-    pub fn recall(&self, node: &Node, role: RoleId) -> Option<&Habit> {
-        let habit = self.0.get(place(node.key(), role))?.as_deref();
-        habit.filter(|habit| (habit.routine.node(), habit.role) == (node.key(), role))
+    pub fn recall(&self, node: NodeKey, role: RoleId) -> Option<&Habit> {
+        let habit = self.0.get(place(node, role))?.as_deref();
+        habit.filter(|habit| (habit.routine.node(), habit.role) == (node, role))
     }
 
     pub fn learn(&mut self, habit: Habit) {

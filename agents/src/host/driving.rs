@@ -20,7 +20,7 @@ fn begin_all(clerk: &mut Clerk<'_>, numbers: Range<u64>) {
     let first = shared.gauges.begun_by_host.fetch_add(count, Ordering::Relaxed);
     for (number, index) in numbers.zip(first..) {
         let dice = shared.dice.with(index);
-        clerk.begin(Birth { number, dice, cast: None, until_quiet: true, family: None }, |_| {});
+        clerk.begin(Birth { number, dice, cast: None, until_quiet: true }, |_| {});
     }
 }
 

@@ -117,13 +117,8 @@ impl Host {
         let cast = shared.edition().cast_with(players.collect::<Result<Vec<_>, Unknown>>()?)?;
         let number = shared.reserve(1, start.until_quiet)?.start;
         let index = shared.gauges.begun_by_host.fetch_add(1, Ordering::Relaxed);
-        let birth = Birth {
-            number,
-            dice: shared.dice.with(index),
-            cast,
-            until_quiet: start.until_quiet,
-            family: None,
-        };
+        let birth =
+            Birth { number, dice: shared.dice.with(index), cast, until_quiet: start.until_quiet };
         let cell = clerk.begin(birth, |desk| desk.cell.clone());
         Ok(EnactmentHandle { host: self.clone(), cell })
     }

@@ -1,7 +1,6 @@
 //! Beginning enactments, and opening a desk on one.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 
 use handsel_engine::{Graph, Time};
 use handsel_policies::Dice;
@@ -12,8 +11,8 @@ use crate::edition::Cast;
 use crate::record::{Happening, Shift};
 use crate::shared::Shared;
 
-/// Agents' turns take well under a microsecond, which is no more than reading the clock does.
-const TURNS_PER_READING: u8 = 32;
+/// Agents' turns take little longer than reading the clock does, so one reading serves several.
+const TURNS_PER_READING: u8 = 64;
 
 /// An enactment for which room has been reserved.
 pub(crate) struct Birth {
@@ -21,10 +20,10 @@ pub(crate) struct Birth {
     pub dice: Dice,
     pub cast: Option<Arc<Cast>>,
     pub until_quiet: bool,
-    pub family: Option<Arc<AtomicU64>>,
 }
 
 impl Birth {
+    #[inline(always)]
     pub fn id(&self) -> uuid::Uuid {
         let bits = u128::from(self.dice.bits()) << 64 | u128::from(self.dice.with(0).bits());
         uuid::Builder::from_random_bytes(bits.to_be_bytes()).into_uuid()
@@ -123,7 +122,9 @@ impl Drop for Clerk<'_> {
 impl Desk<'_> {
     /// Begins an enactment that a rule of this one starts, under the same edition.
     pub fn begin_child(&mut self, birth: Birth) {
-        begin(self.shared, self.cell.edition, self.graph, self.post, birth, self.now, |_| {});
+        let family = self.entry.extras().family.clone();
+        let adopt = |child: &mut Desk<'_>| child.entry.extras().family = family;
+        begin(self.shared, self.cell.edition, self.graph, self.post, birth, self.now, adopt);
     }
 }
 
@@ -138,7 +139,7 @@ fn begin<T>(
     work: impl FnOnce(&mut Desk<'_>) -> T,
 ) -> T {
     let (id, edition) = (birth.id(), &shared.editions[edition_number]);
-    let Birth { number, dice, cast, until_quiet, family } = birth;
+    let Birth { number, dice, cast, until_quiet } = birth;
     let span =
         tracing::info_span!(parent: None, "enactment", %id, protocol = %edition.protocol.name());
     let mut span = (!span.is_none()).then(|| Box::new(span));
@@ -157,9 +158,6 @@ fn begin<T>(
     let mut locked = cell.entry.lock();
     let (entry, is_followed) = (&mut *locked, shared.feed.is_followed());
     entry.until_quiet = until_quiet;
-    if family.is_some() {
-        entry.extras().family = family;
-    }
     let node = entry.open(edition, graph, cast);
     let mut desk = Desk {
         shared,

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use handsel_engine::{
-    Consequences, Duration, Event, Graph, MessageId, Move, Node, Refusal, RoleId, Time, Value,
+    Consequences, Duration, Event, Graph, MessageId, Move, Node, Refusal, RoleId, Routine, Time,
+    Value,
 };
 
 use super::{Cell, Entry, Phase, Post, is_complete, outcomes};
-use crate::digest;
 use crate::edition::Edition;
 use crate::record::{Decision, Ending, Happening, Record, Sent, Shift};
 use crate::refused::Refused;
@@ -91,27 +91,34 @@ impl<'a> Desk<'a> {
 
     /// Checks a move and applies it. The caller records it, with whatever else it did.
     pub fn make(&mut self, step: Move<'_>) -> Result<&'a Consequences, Refusal> {
-        self.make_known(step, digest::of_move(step, self.entry.began))
-    }
-
-    #[inline(always)]
-    pub fn make_known(
-        &mut self,
-        step: Move<'_>,
-        fingerprint: u64,
-    ) -> Result<&'a Consequences, Refusal> {
-        let (consequences, node) =
-            self.entry.advance(self.edition, self.graph, step, fingerprint, self.now)?;
-        (self.node, self.moved) = (node, true);
-        if self.cell.span.is_some() {
-            self.trace(step);
-        }
+        let (consequences, node) = self.entry.advance(self.edition, self.graph, step, self.now)?;
+        self.arrive(node, step);
         Ok(consequences)
     }
 
+    /// Makes a routine move, if it applies. `fingerprint` is the move's.
+    #[inline(always)]
+    pub fn repeat(&mut self, routine: &Routine, fingerprint: u64) -> bool {
+        let Some(consequences) = self.entry.enactment.repeat(self.graph, routine, self.now) else {
+            return false;
+        };
+        let step = Move::Send(routine.message(), routine.fields());
+        let node = self.entry.follow_up(self.edition, self.graph, step, consequences, fingerprint);
+        self.arrive(node, step);
+        true
+    }
+
+    #[inline(always)]
+    fn arrive(&mut self, node: &'a Node, step: Move<'_>) {
+        (self.node, self.moved) = (node, true);
+        if self.cell.span.is_some() {
+            self.trace(step.parts().0);
+        }
+    }
+
     #[cold]
-    fn trace(&self, step: Move<'_>) {
-        let event = self.edition.protocol.event_name(step.parts().0);
+    fn trace(&self, event: Event) {
+        let event = self.edition.protocol.event_name(event);
         tracing::debug!(%event, sequence = self.entry.sequence, "a move");
     }
 
@@ -164,7 +171,7 @@ impl<'a> Desk<'a> {
         self.entry.ending = Some(ending);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn end(&mut self, ending: Ending) {
         if self.entry.ending.is_some() {
             return;
@@ -231,7 +238,7 @@ impl<'a> Desk<'a> {
         }
         if let Some(role) = entry.due.minus(entry.asking).next_after(entry.last_turn) {
             (entry.last_turn, entry.turn_in_mail) = (role, true);
-            let agent = entry.cast(self.edition)[role].agent.expect("only an agent's seat is due");
+            let agent = entry.casting(self.edition).agents[role];
             return Next::Turn { agent, role };
         }
         if entry.ending.is_some() && entry.is_at_rest() && alarm.is_none() {

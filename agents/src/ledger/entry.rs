@@ -43,7 +43,7 @@ pub(crate) struct Entry {
     pub enactment: Enactment,
     pub seats: Seats,
     pub dice: Dice,
-    pub digest: Dice,
+    pub digest: u64,
     pub began: Time,
     pub sequence: u64,
     pub messages: u64,
@@ -67,9 +67,9 @@ impl Entry {
         let roles = graph.protocol().roles().len();
         Self {
             enactment: Enactment::begin(graph, now),
-            seats: Seats::new(roles),
+            seats: Seats::default(),
             dice,
-            digest: Dice::new(0),
+            digest: 0,
             began: now,
             sequence: 0,
             messages: 0,
@@ -90,7 +90,7 @@ impl Entry {
     pub fn renew(&mut self, graph: &Graph, dice: Dice, now: Time) {
         self.enactment.begin_again(graph, now);
         self.seats.clear();
-        (self.dice, self.digest, self.began) = (dice, Dice::new(0), now);
+        (self.dice, self.digest, self.began) = (dice, 0, now);
         (self.sequence, self.messages, self.moves) = (0, 0, 0);
         self.last_turn = RoleId::new(graph.protocol().roles().len().saturating_sub(1));
         (self.ending, self.phase, self.extras) = (None, Phase::Live, None);
@@ -149,31 +149,39 @@ impl Entry {
     }
 
     /// The step function, and then the rules that the move arms. Gives the node that it comes to.
-    /// `fingerprint` is the move's [`of_move`](crate::digest::of_move).
-    #[inline(always)]
     pub fn advance<'g>(
         &mut self,
         edition: &Edition,
         graph: &'g Graph,
         step: Move<'_>,
-        fingerprint: u64,
         now: Time,
     ) -> Result<(&'g Consequences, &'g Node), Refusal> {
         let consequences = self.enactment.step(graph, step, now)?;
+        let fingerprint = crate::digest::of_move(step, self.began);
+        Ok((consequences, self.follow_up(edition, graph, step, consequences, fingerprint)))
+    }
+
+    /// Counts in a move that the enactment has just taken, and arms rules for it.
+    #[inline(always)]
+    pub fn follow_up<'g>(
+        &mut self,
+        edition: &Edition,
+        graph: &'g Graph,
+        step: Move<'_>,
+        consequences: &Consequences,
+        fingerprint: u64,
+    ) -> &'g Node {
         let (event, fields) = step.parts();
-        if let Event::Message(message) = event {
-            self.seats.count_sent(edition.protocol.messages()[message].sender);
-            self.messages += 1;
-        }
+        self.messages += u64::from(matches!(event, Event::Message(_)));
         self.sequence += 1;
-        self.digest = self.digest.with(fingerprint);
+        self.digest = crate::digest::chain(self.digest, fingerprint);
         let stimulus = || match event {
             Event::Message(message) => Stimulus::Message(message, fields, &consequences.changes),
             Event::Timeout(_) => Stimulus::Timeout(&consequences.changes),
         };
         let node = self.enactment.node(graph);
         self.stimulate(edition, node.senders(), stimulus, self.enactment.time());
-        Ok((consequences, node))
+        node
     }
 
     #[inline]

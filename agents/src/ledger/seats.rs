@@ -34,45 +34,30 @@ pub(crate) struct Notes {
 }
 
 impl Notes {
+    fn clear(&mut self) {
+        self.armed.clear();
+        self.interests.clear();
+        (self.wake, self.verdict, self.failures) = (None, None, 0);
+    }
+
     pub fn wake_by(&mut self, time: Option<Time>) {
         self.wake = self.wake.into_iter().chain(time).min();
     }
 }
 
 #[derive(Default)]
-struct Seat {
-    sent: u32,
-    notes: Option<Box<Notes>>,
-}
-
 pub(crate) struct Seats {
-    seats: Box<[Seat]>,
+    /// By role, up to the last that has any.
+    notes: Vec<Notes>,
     with_notes: Roles,
 }
 
 impl Seats {
-    pub fn new(count: usize) -> Self {
-        let seats = std::iter::repeat_with(Seat::default).take(count).collect();
-        Self { seats, with_notes: Roles::default() }
-    }
-
-    #[inline(always)]
+    #[inline]
     pub fn clear(&mut self) {
-        self.seats.iter_mut().for_each(|seat| seat.sent = 0);
-        for role in std::mem::take(&mut self.with_notes).iter() {
-            self.seats[role.index()].notes = None;
+        if !std::mem::take(&mut self.with_notes).is_empty() {
+            self.notes.iter_mut().for_each(Notes::clear);
         }
-    }
-
-    #[inline]
-    pub fn sent(&self, role: RoleId) -> u32 {
-        self.seats[role.index()].sent
-    }
-
-    #[inline]
-    pub fn count_sent(&mut self, role: RoleId) {
-        let sent = &mut self.seats[role.index()].sent;
-        *sent = sent.saturating_add(1);
     }
 
     #[inline]
@@ -82,20 +67,24 @@ impl Seats {
 
     #[inline]
     pub fn notes(&self, role: RoleId) -> Option<&Notes> {
-        self.seats[role.index()].notes.as_deref()
+        self.notes.get(role.index())
     }
 
     /// Starts them if there are none.
     #[inline]
     pub fn notes_mut(&mut self, role: RoleId) -> &mut Notes {
         self.with_notes = self.with_notes.with(role);
-        self.seats[role.index()].notes.get_or_insert_default()
+        if self.notes.len() <= role.index() {
+            self.notes.reserve_exact(role.index() + 1 - self.notes.len());
+            self.notes.resize_with(role.index() + 1, Notes::default);
+        }
+        &mut self.notes[role]
     }
 
     #[inline]
     pub fn amend(&mut self, role: RoleId, amend: impl FnOnce(&mut Notes)) {
-        if self.with_notes.contains(role) {
-            amend(self.notes_mut(role));
+        if let Some(notes) = self.notes.get_mut(role.index()) {
+            amend(notes);
         }
     }
 

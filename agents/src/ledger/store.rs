@@ -45,7 +45,7 @@ impl Store {
         Self { cells: DashMap::default(), history: Mutex::new(history), failures: Mutex::default() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn insert(&self, cell: &Arc<Cell>) {
         self.cells.insert(cell.id.as_u128(), cell.clone());
     }

@@ -38,6 +38,11 @@ impl Armed {
         self.armings.is_empty()
     }
 
+    pub fn clear(&mut self) {
+        self.armings.clear();
+        self.count = 0;
+    }
+
     /// Whether one of them may still fire when the enactment has ended.
     pub fn outlast_the_end(&self, conduct: &Conduct) -> bool {
         self.armings.iter().any(|arming| conduct.outlasts_the_end(arming.rule))

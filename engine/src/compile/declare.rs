@@ -162,6 +162,7 @@ impl Declarer {
             };
             first_slot += message.slots();
             self.vocabulary.facts.push(message.name.clone());
+            self.vocabulary.has_tallies |= message.tallied;
             self.vocabulary.messages.push(message);
         }
     }

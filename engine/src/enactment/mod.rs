@@ -29,7 +29,6 @@ use crate::value::{Time, Value};
 pub enum Move<'a> {
     /// A message, with a value for each of its fields.
     Send(MessageId, &'a [Option<Value>]),
-    Routine(&'a Routine),
     Timeout(Timeout),
 }
 
@@ -39,7 +38,6 @@ impl<'a> Move<'a> {
     pub fn parts(self) -> (Event, &'a [Option<Value>]) {
         match self {
             Self::Send(message, fields) => (Event::Message(message), fields),
-            Self::Routine(routine) => (Event::Message(routine.message()), routine.fields()),
             Self::Timeout(timeout) => (Event::Timeout(timeout), &[]),
         }
     }
@@ -100,7 +98,6 @@ impl Enactment {
     /// Time never runs backward: a move dated before the last one happens when that did. A timeout
     /// takes effect at its due time, however late it is noticed. A message is refused while a
     /// deadline is overdue, so pass what [`Enactment::overdue`] names first.
-    #[inline(always)]
     pub fn step<'g>(
         &mut self,
         graph: &'g Graph,
@@ -109,22 +106,13 @@ impl Enactment {
     ) -> Result<&'g Consequences, Refusal> {
         let protocol = graph.protocol();
         let overdue = self.overdue(graph, at);
-        let (event, fields) = step.parts();
-        let (branch, at) = match (event, overdue) {
-            (Event::Message(message), None) => {
-                let known = if let Move::Routine(routine) = step {
-                    routine.branch(self, graph)
-                } else {
-                    None
-                };
-                let branch = match known {
-                    Some(branch) => branch,
-                    None => self.branch(graph, message, fields)?,
-                };
+        let (branch, at) = match (step, overdue) {
+            (Move::Send(message, fields), None) => {
+                let branch = self.branch(graph, message, fields)?;
                 self.remember(protocol, message, fields);
                 (branch, at)
             }
-            (Event::Timeout(timeout), Some((first, due))) if timeout == first => {
+            (Move::Timeout(timeout), Some((first, due))) if timeout == first => {
                 let child = self
                     .node(graph)
                     .child(Event::Timeout(timeout))
@@ -136,7 +124,7 @@ impl Enactment {
                     timeout: protocol.event_name(Event::Timeout(first)),
                 });
             }
-            (Event::Timeout(timeout), None) => {
+            (Move::Timeout(timeout), None) => {
                 return Err(Refusal::NotDue {
                     timeout: protocol.event_name(Event::Timeout(timeout)),
                 });
@@ -156,7 +144,7 @@ impl Enactment {
         self.branch(graph, message, fields).map(|branch| &branch.consequences)
     }
 
-    #[inline(never)]
+    #[inline]
     fn branch<'g>(
         &self,
         graph: &'g Graph,
@@ -200,12 +188,29 @@ impl Enactment {
         Ok(inputs)
     }
 
-    #[inline(always)]
+    #[inline]
     fn take(&mut self, graph: &Graph, branch: &Branch, at: Time) {
-        self.state.assign(&branch.state);
-        self.place = graph.follow(branch);
-        self.time = self.time.max(at);
-        self.note(graph.protocol(), &branch.consequences);
+        self.arrive(
+            graph.protocol(),
+            &branch.state,
+            graph.follow(branch),
+            &branch.consequences,
+            at,
+        );
+    }
+
+    #[inline(always)]
+    fn arrive(
+        &mut self,
+        protocol: &Protocol,
+        state: &Bits,
+        place: NodeKey,
+        consequences: &Consequences,
+        at: Time,
+    ) {
+        self.state.assign(state);
+        (self.place, self.time) = (place, self.time.max(at));
+        self.note(protocol, consequences);
     }
 
     #[inline(always)]

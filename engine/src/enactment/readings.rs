@@ -33,10 +33,11 @@ impl<'a> Readings<'a> {
     }
 
     /// Sums and counts start at 0. A sum's slot is emptied only if the sum is lost.
-    #[inline]
+    #[inline(always)]
     pub(super) fn clear(slots: &mut [Option<Value>], vocabulary: &Vocabulary) {
         slots.iter_mut().for_each(|slot| *slot = None);
-        for message in vocabulary.messages.iter().filter(|message| message.tallied) {
+        let messages = if vocabulary.has_tallies { &vocabulary.messages[..] } else { &[] };
+        for message in messages.iter().filter(|message| message.tallied) {
             let zeros =
                 message.fields.iter().map(|field| field.ty.zero()).chain([Some(Value::Int(0))]);
             let totals = slots[message.first_slot + message.fields.len()..].iter_mut();
@@ -108,7 +109,13 @@ impl Enactment {
     ) {
         let message = &protocol.messages()[message];
         for (position, field) in fields.iter().enumerate() {
-            self.slots[message.first_slot + position] = field.clone();
+            let slot = &mut self.slots[message.first_slot + position];
+            // Naming the common types spares a copy through the stack, which stalls the processor.
+            match field {
+                Some(Value::Int(int)) => *slot = Some(Value::Int(*int)),
+                Some(Value::Text(text)) => *slot = Some(Value::Text(text.clone())),
+                other => slot.clone_from(other),
+            }
         }
         if message.tallied {
             tally(&mut self.slots[message.first_slot..][fields.len()..message.slots()], fields);

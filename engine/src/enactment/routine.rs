@@ -1,20 +1,21 @@
 //! A message that is checked once, for all the enactments that come to the same node.
 
 use super::Enactment;
-use crate::graph::{Branch, Graph, NodeKey};
+use crate::bits::Bits;
+use crate::graph::{Graph, NodeKey};
 use crate::ids::MessageId;
-use crate::value::Value;
+use crate::machine::Consequences;
+use crate::value::{Time, Value};
 
-/// A message and its fields, with the branch that checking them led to at one node.
-///
-/// As [`Move::Routine`](super::Move::Routine) it means what [`Move::Send`](super::Move::Send) does,
-/// anywhere. At its own node, the check is a look-up.
+/// A message and its fields, with what checking them found at one node.
 #[derive(Clone, Debug)]
 pub struct Routine {
     message: MessageId,
     fields: Box<[Option<Value>]>,
-    node: NodeKey,
-    child: usize,
+    from: NodeKey,
+    to: NodeKey,
+    state: Bits,
+    consequences: Consequences,
 }
 
 impl Routine {
@@ -30,13 +31,7 @@ impl Routine {
 
     #[inline]
     pub fn node(&self) -> NodeKey {
-        self.node
-    }
-
-    #[inline(always)]
-    pub(super) fn branch<'g>(&self, enactment: &Enactment, graph: &'g Graph) -> Option<&'g Branch> {
-        let node = Some(enactment.node(graph)).filter(|node| node.key() == self.node)?;
-        node.children().get(self.child)?.branches.first()
+        self.from
     }
 }
 
@@ -48,10 +43,38 @@ impl Enactment {
         message: MessageId,
         fields: &[Option<Value>],
     ) -> Option<Routine> {
-        let (node, is_compared) =
-            (self.node(graph), !graph.protocol().machine.sending(message).inputs.is_empty());
-        let child = node.children().iter().position(|child| child.message() == Some(message))?;
-        let is_fixed = !is_compared && self.branch(graph, message, fields).is_ok();
-        is_fixed.then(|| Routine { message, fields: fields.into(), node: node.key(), child })
+        let is_compared = !graph.protocol().machine.sending(message).inputs.is_empty();
+        let branch = self.branch(graph, message, fields).ok().filter(|_| !is_compared)?;
+        Some(Routine {
+            message,
+            fields: fields.into(),
+            from: self.node(graph).key(),
+            to: graph.follow(branch),
+            state: branch.state.clone(),
+            consequences: branch.consequences.clone(),
+        })
+    }
+
+    /// Where its node was last seen. A [`Routine`] applies if it was made there.
+    #[inline]
+    pub fn node_key(&self) -> NodeKey {
+        self.place
+    }
+
+    /// What [`Enactment::step`] does with the routine's message, if the enactment is at its node
+    /// and no deadline is overdue. Otherwise nothing.
+    #[inline(always)]
+    pub fn repeat<'r>(
+        &mut self,
+        graph: &Graph,
+        routine: &'r Routine,
+        at: Time,
+    ) -> Option<&'r Consequences> {
+        if self.place != routine.from || self.overdue(graph, at).is_some() {
+            return None;
+        }
+        self.remember(graph.protocol(), routine.message, &routine.fields);
+        self.arrive(graph.protocol(), &routine.state, routine.to, &routine.consequences, at);
+        Some(&routine.consequences)
     }
 }

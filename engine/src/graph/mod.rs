@@ -143,22 +143,24 @@ impl Graph {
 
     #[inline(always)]
     pub(crate) fn node(&self, state: &Bits, hint: NodeKey) -> &Node {
-        let first = self.generation.first_nodes.get(hint.index()).and_then(OnceLock::get);
-        match first.filter(|_| hint.generation == self.generation.number) {
-            Some(node) => node,
-            None => self.later_node(state, hint),
+        self.cached(hint).unwrap_or_else(|| self.find(state))
+    }
+
+    /// The node with this key, if it is of this view's generation.
+    #[inline(always)]
+    pub(crate) fn cached(&self, key: NodeKey) -> Option<&Node> {
+        let Generation { number, first_nodes, later_nodes, .. } = &*self.generation;
+        match first_nodes.get(key.index()) {
+            _ if key.generation != *number => None,
+            Some(first) => first.get(),
+            None => later_nodes.get(key.index() - FIRST_NODES),
         }
     }
 
-    #[inline(never)]
-    fn later_node(&self, state: &Bits, hint: NodeKey) -> &Node {
-        let Generation { number, first_nodes, later_nodes, .. } = &*self.generation;
-        let index =
-            if hint.generation == *number { hint.index } else { self.intern(state) } as usize;
-        match first_nodes.get(index) {
-            Some(first) => first.get().expect("a node is stored before its index is given out"),
-            None => &later_nodes[index - FIRST_NODES],
-        }
+    #[cold]
+    fn find(&self, state: &Bits) -> &Node {
+        self.cached(self.place(self.intern(state)))
+            .expect("a node is stored before its index is given out")
     }
 
     /// Where a branch of one of this view's nodes leads.
