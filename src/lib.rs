@@ -16,3 +16,8 @@ pub use handsel_engine::{
 pub use handsel_policies::{self as policies, Answer, Policy, PolicyError, PolicyExt, Situation};
 pub use handsel_scenarios::{BUNDLED, Bundled, LoadError, Opened, load, open};
 pub use serde_json::json;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/embedding.md")]
+#[doc = include_str!("../docs/policies.md")]
+struct Manual;

@@ -31,7 +31,8 @@ impl Policy for Courier {
 }
 
 fn run(workload: Workload, cast: impl FnOnce(Builder) -> Builder) -> Duration {
-    let protocol: Protocol = include_str!("../protocols/purchase.hsl").parse().expect("it compiles");
+    let protocol: Protocol =
+        include_str!("../protocols/purchase.hsl").parse().expect("it compiles");
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
     runtime.expect("the runtime starts").block_on(async {
         let host = cast(Host::builder(protocol)).build().expect("the host starts");

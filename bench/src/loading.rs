@@ -24,17 +24,22 @@ pub fn text(shape: Shape) -> String {
     let mut text = String::from("protocol Large {\n  roles a, b\n");
     for message in 0..MESSAGES {
         let (from, to) = if message % 2 == 0 { ("a", "b") } else { ("b", "a") };
-        let mut body: Vec<_> = shape(message).iter().map(|earlier| format!("requires m{earlier}")).collect();
+        let mut body: Vec<_> =
+            shape(message).iter().map(|earlier| format!("requires m{earlier}")).collect();
         if message % 5 == 0 {
             let (antecedent, consequent) = (message + 1, message + 2);
-            let _ = writeln!(text, "  commitment c{message}: {from} -> {to} if m{antecedent} then m{consequent}");
+            let _ = writeln!(
+                text,
+                "  commitment c{message}: {from} -> {to} if m{antecedent} then m{consequent}"
+            );
             body.push(format!("create c{message}"));
         }
         let _ = writeln!(text, "  message m{message}: {from} -> {to} {{ {} }}", body.join("; "));
     }
     for outcome in 0..OUTCOMES {
         let [first, second, third] = [0, 2, 4].map(|offset| outcome * 5 + offset);
-        let _ = writeln!(text, "  outcome o{outcome}: m{first} before m{second} and never m{third}");
+        let _ =
+            writeln!(text, "  outcome o{outcome}: m{first} before m{second} and never m{third}");
     }
     let ranked: Vec<_> = (0..OUTCOMES).map(|outcome| format!("o{outcome}")).collect();
     text + &format!("  prefer {}\n}}\n", ranked.join(" > "))

@@ -26,7 +26,9 @@ fn main() -> Result<(), String> {
     if let Some(unknown) = wanted.iter().find(|name| !names.contains(&name.as_str())) {
         return Err(format!("{unknown} is not one of {}", names.join(", ")));
     }
-    let chosen = benchmarks.iter().filter(|(name, _)| wanted.is_empty() || wanted.contains(&name.to_string()));
+    let chosen = benchmarks
+        .iter()
+        .filter(|(name, _)| wanted.is_empty() || wanted.contains(&name.to_string()));
     chosen.for_each(|(_, benchmark)| benchmark());
     Ok(())
 }
@@ -44,7 +46,9 @@ fn purchase(in_flight: u64) {
         let elapsed = median(rounds.iter().map(|round| round[contender]).collect());
         workload.messages() as f64 / elapsed.as_secs_f64() / 1e6
     };
-    println!("\n| {in_flight} in flight | million messages a second | × ractor | × kameo | × actix |");
+    println!(
+        "\n| {in_flight} in flight | million messages a second | × ractor | × kameo | × actix |"
+    );
     println!("|---|---:|---:|---:|---:|");
     for (contender, (name, _)) in CONTENDERS.iter().enumerate() {
         let [ractor, kameo, actix] = [0, 1, 2].map(|peer| rate(contender) / rate(peer));

@@ -94,10 +94,7 @@ pub struct Merchant {
 impl Merchant {
     /// The receiver resolves at the last payment.
     pub fn new(workload: Workload) -> (Self, oneshot::Receiver<Takings>) {
-        assert!(
-            workload.opening_purchases() > 0,
-            "a run with no open purchase would never end"
-        );
+        assert!(workload.opening_purchases() > 0, "a run with no open purchase would never end");
         let (on_last_payment, takings) = oneshot::channel();
         let merchant = Self {
             items: FxHashMap::default(),

@@ -11,11 +11,9 @@ pub fn run(workload: Workload) -> Duration {
     System::with_tokio_rt(bare_runtime).block_on(async {
         let (logic, takings) = Merchant::new(workload);
         let merchant = MerchantActor::create(|context| {
-            let customer = CustomerActor {
-                logic: Customer::new(workload),
-                merchant: context.address(),
-            }
-            .start();
+            let customer =
+                CustomerActor { logic: Customer::new(workload), merchant: context.address() }
+                    .start();
             MerchantActor { logic, customer }
         });
         // Lets both actors start before the clock does.
@@ -51,8 +49,7 @@ impl Handler<ToCustomer> for CustomerActor {
     type Result = ();
 
     fn handle(&mut self, message: ToCustomer, _: &mut Context<Self>) {
-        self.logic
-            .receive(message, |reply| self.merchant.do_send(reply));
+        self.logic.receive(message, |reply| self.merchant.do_send(reply));
     }
 }
 
@@ -69,7 +66,6 @@ impl Handler<ToMerchant> for MerchantActor {
     type Result = ();
 
     fn handle(&mut self, message: ToMerchant, _: &mut Context<Self>) {
-        self.logic
-            .receive(message, |reply| self.customer.do_send(reply));
+        self.logic.receive(message, |reply| self.customer.do_send(reply));
     }
 }

@@ -16,10 +16,7 @@ pub fn run(workload: Workload) -> Duration {
         let prepared = MerchantActor::prepare_with_mailbox(mailbox::unbounded());
         let merchant = prepared.actor_ref().clone();
         let customer = CustomerActor::spawn_with_mailbox(
-            CustomerActor {
-                logic: Customer::new(workload),
-                merchant: merchant.clone(),
-            },
+            CustomerActor { logic: Customer::new(workload), merchant: merchant.clone() },
             mailbox::unbounded(),
         );
         customer.wait_for_startup().await;
@@ -59,8 +56,7 @@ impl Message<ToCustomer> for CustomerActor {
     type Reply = ();
 
     async fn handle(&mut self, message: ToCustomer, _: &mut Context<Self, ()>) {
-        self.logic
-            .receive(message, |reply| tell(&self.merchant, reply));
+        self.logic.receive(message, |reply| tell(&self.merchant, reply));
     }
 }
 
@@ -82,7 +78,6 @@ impl Message<ToMerchant> for MerchantActor {
     type Reply = ();
 
     async fn handle(&mut self, message: ToMerchant, _: &mut Context<Self, ()>) {
-        self.logic
-            .receive(message, |reply| tell(&self.customer, reply));
+        self.logic.receive(message, |reply| tell(&self.customer, reply));
     }
 }

@@ -11,7 +11,5 @@ use tokio::runtime::{Builder, Runtime};
 
 /// No I/O or timer driver: nothing uses them, and polling them costs time.
 fn bare_runtime() -> Runtime {
-    Builder::new_current_thread()
-        .build()
-        .expect("the runtime starts")
+    Builder::new_current_thread().build().expect("the runtime starts")
 }

@@ -78,10 +78,7 @@ impl Actor for MerchantActor {
         merchant: ActorRef<ToMerchant>,
         (logic, customer_logic): (Merchant, Customer),
     ) -> Result<MerchantState, ActorProcessingErr> {
-        let customer_state = CustomerState {
-            logic: customer_logic,
-            merchant,
-        };
+        let customer_state = CustomerState { logic: customer_logic, merchant };
         let (customer, _) = Actor::spawn(None, CustomerActor, customer_state).await?;
         Ok(MerchantState { logic, customer })
     }

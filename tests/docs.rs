@@ -1,0 +1,32 @@
+//! The manual's examples are true.
+
+use std::fs;
+use std::path::Path;
+
+fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+#[test]
+fn every_protocol_in_the_docs_compiles() {
+    let pages = fs::read_dir(root().join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let (file, mut count) = (tempfile::NamedTempFile::with_suffix(".hsl").unwrap(), 0);
+    for page in pages
+        .chain([root().join("README.md")])
+        .filter(|path| path.extension().is_some_and(|it| it == "md"))
+    {
+        for block in fs::read_to_string(&page).unwrap().split("```hsl\n").skip(1) {
+            fs::write(&file, block.split("```").next().unwrap()).unwrap();
+            handsel::load(&file).unwrap_or_else(|error| panic!("{}: {error}", page.display()));
+            count += 1;
+        }
+    }
+    assert!(count >= 4);
+}
+
+#[test]
+fn the_first_example_is_short_and_is_the_one_shown() {
+    let example = fs::read_to_string(root().join("examples/first.rs")).unwrap();
+    assert!(example.lines().count() <= 25);
+    assert!(fs::read_to_string(root().join("docs/embedding.md")).unwrap().contains(&example));
+}
