@@ -14,7 +14,7 @@ pub use handsel_engine::{
     Refusal, Time, Type, Value,
 };
 pub use handsel_policies::{self as policies, Answer, Policy, PolicyError, PolicyExt, Situation};
-pub use handsel_scenarios::{BUNDLED, Bundled, LoadError, Opened, load, open};
+pub use handsel_scenarios::*;
 pub use serde_json::json;
 
 #[cfg(doctest)]

@@ -30,7 +30,7 @@ pub(crate) fn mix(dice: Dice, value: &Value, began: Time) -> Dice {
         Value::Text(text) => mix_bytes(dice, text.as_bytes()),
         Value::Int(int) => dice.with(int.cast_unsigned()),
         Value::Money(money) => {
-            let bits = u128::from_le_bytes(money.serialize());
+            let bits = money.mantissa().cast_unsigned() ^ u128::from(money.scale()) << 96;
             dice.with(bits as u64).with((bits >> 64) as u64)
         }
         Value::Bool(flag) => dice.with((*flag).into()),

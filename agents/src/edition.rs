@@ -12,6 +12,7 @@ use crate::refused::Refused;
 use crate::rules::Conduct;
 
 /// What one agent does in an edition.
+#[derive(Default)]
 pub(crate) struct Part {
     pub roles: Roles,
     /// `None` for an agent without rules.
@@ -44,7 +45,7 @@ impl Cast {
 pub(crate) struct Edition {
     pub protocol: Arc<Protocol>,
     graph: Mutex<Graph>,
-    /// By the agent's place among the host's.
+    /// By the agent's place among the host's, up to the last that it has.
     pub parts: Vec<Part>,
     pub agents_by_name: FxHashMap<SmolStr, u32>,
     /// Who plays each role unless a start says otherwise.
@@ -60,6 +61,17 @@ impl Edition {
     ) -> Self {
         let (protocol, cast) = (graph.protocol().clone(), Cast::new(parties, &parts));
         Self { protocol, graph: Mutex::new(graph), parts, agents_by_name, cast }
+    }
+
+    /// With every role played from outside, for enactments that are only looked at.
+    pub fn bare(graph: Graph) -> Self {
+        let parties = graph
+            .protocol()
+            .roles()
+            .iter()
+            .map(|role| Party { name: role.clone(), agent: None })
+            .collect();
+        Self::new(graph, Vec::new(), FxHashMap::default(), parties)
     }
 
     /// A view of the evolution graph, for one task to use.

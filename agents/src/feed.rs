@@ -15,16 +15,35 @@ const KEPT_FOR_ENACTMENT: usize = 256;
 pub(crate) type Observer = Box<dyn Fn(&Record) + Send + Sync>;
 pub(crate) type Channel = broadcast::Sender<Arc<Record>>;
 
+/// A record, and the channel of its own enactment.
+pub(crate) type Shown = (Record, Option<Channel>);
+
 #[derive(Default)]
 pub(crate) struct Feed {
+    /// Whether there is a journal or an observer.
+    records_all: bool,
     pub observers: Vec<Observer>,
     channel: OnceLock<Channel>,
 }
 
 impl Feed {
+    pub fn recording_all(self, has_journal: bool) -> Self {
+        Self { records_all: has_journal || !self.observers.is_empty(), ..self }
+    }
+
+    /// Whether anything wants every enactment's records.
     #[inline]
     pub fn is_followed(&self) -> bool {
-        !self.observers.is_empty() || self.channel.get().is_some_and(|it| it.receiver_count() > 0)
+        self.records_all || self.has_subscribers()
+    }
+
+    pub fn is_watched(&self) -> bool {
+        !self.observers.is_empty() || self.has_subscribers()
+    }
+
+    #[inline]
+    fn has_subscribers(&self) -> bool {
+        self.channel.get().is_some_and(|channel| channel.receiver_count() > 0)
     }
 
     pub fn subscribe(&self) -> broadcast::Receiver<Arc<Record>> {
@@ -32,7 +51,7 @@ impl Feed {
     }
 
     #[inline(never)]
-    pub fn publish(&self, records: &mut Vec<(Record, Option<Channel>)>) {
+    pub fn publish(&self, records: &mut Vec<Shown>) {
         for (record, also) in records.drain(..) {
             self.observers.iter().for_each(|observer| observer(&record));
             let mut channels = self.channel.get().into_iter().chain(&also).peekable();
@@ -80,7 +99,7 @@ impl Subscription {
             let received = tokio::select! {
                 biased;
                 received = self.records.recv() => received,
-                () = shared.closed() => return None,
+                () = shared.stopped() => return None,
             };
             let record = match received {
                 Ok(record) => Arc::unwrap_or_clone(record),
@@ -88,7 +107,9 @@ impl Subscription {
                 Err(RecvError::Closed) => return None,
             };
             let shown = match &self.viewer {
-                Some((edition, role)) => record.shown_to(&shared.editions[*edition].protocol, role),
+                Some((edition, role)) => {
+                    record.shown_to(&shared.edition_at(*edition).protocol, role)
+                }
                 None => Some(record),
             };
             if shown.is_some() {

@@ -30,7 +30,10 @@ mod edition;
 mod feed;
 mod hold;
 mod host;
+mod id;
+pub mod journal;
 mod ledger;
+mod outbox;
 mod record;
 mod refused;
 mod report;
@@ -48,7 +51,8 @@ pub use crate::host::{
     Agent, BuildError, Builder, EnactmentHandle, Holding, Host, Player, Proposal, Query, Receipt,
     Rule, Start,
 };
-pub use crate::record::{BeliefChange, Decision, Ending, Happening, Record, Sent, Shift};
+pub use crate::outbox::{Effect, EffectError};
+pub use crate::record::{BeliefChange, Decision, Declined, Ending, Happening, Record, Sent, Shift};
 pub use crate::refused::Refused;
 pub use crate::report::{Report, Wait};
 pub use crate::rules::CANDIDATES_PER_RULE;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use handsel_engine::{Choice, CommitmentState, Consequences, Protocol, Time};
+use handsel_engine::{Choice, CommitmentState, Consequences, Duration, Protocol, Time};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
@@ -10,9 +10,10 @@ use smol_str::SmolStr;
 use uuid::Uuid;
 
 use crate::hold::Hold;
+use crate::outbox::Effect;
 
-/// One thing that the ledger noted.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+/// One thing that the ledger noted. The types in it that can be deserialized are part of the journal's format.
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Record {
     pub enactment: Uuid,
     /// Counts a host's enactments from 1, in the order in which they began.
@@ -24,14 +25,18 @@ pub struct Record {
     pub happening: Happening,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Happening {
     Started {
         /// Who plays each role.
         players: IndexMap<SmolStr, SmolStr>,
-        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        #[serde(skip_serializing_if = "Vec::is_empty")]
         changes: Vec<Shift>,
+        /// The caller's, which makes a repeated start find this one.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        key: Option<SmolStr>,
+        until_quiet: bool,
     },
     Sent(Sent),
     /// A deadline passed. It took effect when it was `due`, and was noticed at the record's time.
@@ -44,11 +49,20 @@ pub enum Happening {
     Fired {
         role: SmolStr,
         decision: Decision,
+        #[serde(skip_serializing_if = "Vec::is_empty")]
+        effects: Vec<Effect>,
     },
     /// An agent made no move.
     Noop {
         role: SmolStr,
         holds: Vec<Hold>,
+        /// `None` if its policy was not asked.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        declined: Option<Declined>,
+    },
+    PolicyFailed {
+        role: SmolStr,
+        error: String,
     },
     Refused {
         role: SmolStr,
@@ -58,26 +72,51 @@ pub enum Happening {
     Ended {
         ending: Ending,
         complete: bool,
-        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        #[serde(skip_serializing_if = "Vec::is_empty")]
         outcomes: Vec<SmolStr>,
+        /// Whether rules that send nothing may still fire. If so, `Closed` follows.
+        lingers: bool,
+    },
+    /// The last rule has fired. One that reached a limit has changed the ending.
+    Closed {
+        ending: Ending,
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Sent {
     pub message: SmolStr,
     pub sender: SmolStr,
     /// Empty for a subscriber whose role is neither sender nor receiver.
-    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    #[serde(skip_serializing_if = "Map::is_empty")]
     pub fields: Map<String, Json>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<Shift>,
     /// The violated commitments that it performed after all.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub late: Vec<SmolStr>,
     /// `None` if it came from outside, or for a subscriber in another role.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub decision: Option<Decision>,
+    /// The caller's message id.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<SmolStr>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub effects: Vec<Effect>,
+}
+
+/// A policy's answer that led to no move.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Declined {
+    /// A fingerprint of the rules' candidates that it was shown.
+    pub offered: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<SmolStr>,
+    /// When it is to be asked again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub until: Option<Time>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
 }
 
 /// A commitment's change of state.
@@ -89,7 +128,7 @@ pub struct Shift {
 }
 
 impl Shift {
-    pub(crate) fn all(protocol: &Protocol, consequences: &Consequences) -> Vec<Self> {
+    pub fn all(protocol: &Protocol, consequences: &Consequences) -> Vec<Self> {
         let shifts = consequences.changes.iter().map(|change| Self {
             commitment: protocol.commitments()[change.commitment].name.clone(),
             from: change.from,
@@ -104,6 +143,12 @@ impl Shift {
 pub struct Decision {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rule: Option<SmolStr>,
+    /// Counts the times that the role's rules have been armed in the enactment.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub arming: Option<u32>,
+    /// A timer's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub period: Option<Duration>,
     pub choice: Choice,
     /// The best children of the state that it acted in.
     pub best: Vec<SmolStr>,
@@ -123,6 +168,7 @@ pub struct Decision {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct BeliefChange {
+    pub agent: SmolStr,
     pub belief: SmolStr,
     pub row: Vec<Json>,
     /// Otherwise it was removed.
@@ -177,9 +223,12 @@ impl Record {
                 if !known.is_some_and(|(id, role)| protocol.messages()[id].is_shown_to(role)) {
                     sent.fields.clear();
                 }
-                sent.decision = None;
+                (sent.decision, sent.id, sent.effects) = (None, None, Vec::new());
             }
+            Happening::Started { key, .. } => *key = None,
+            Happening::Closed { .. } => return None,
             Happening::Fired { role, .. }
+            | Happening::PolicyFailed { role, .. }
             | Happening::Noop { role, .. }
             | Happening::Refused { role, .. }
                 if role != viewer =>

@@ -1,9 +1,12 @@
 //! Why a host does not do what it is asked.
 
+use std::sync::Arc;
+
 use handsel_engine::{Refusal, Unknown, ValueError};
 use smol_str::SmolStr;
 use uuid::Uuid;
 
+use crate::journal::JournalError;
 use crate::record::Ending;
 
 /// A refusal changes nothing.
@@ -35,8 +38,31 @@ pub enum Refused {
     NoSuchEnactment(Uuid),
     #[error("the host is at its limit of {limit} open enactments")]
     Overloaded { limit: usize },
+    #[error("`{id}` has been used before, for something else")]
+    Conflict { id: SmolStr },
+    #[error("a message id or a start's key has 1 to {ID_BYTES} bytes")]
+    BadId,
     #[error("the host has shut down")]
     ShutDown,
+    /// If the journal cannot be written, the host stops. All that it acknowledged is stored, and a new host recovers it.
+    #[error("the journal failed: {0}")]
+    Journal(Arc<str>),
+}
+
+const ID_BYTES: usize = 256;
+
+pub(crate) fn check_id(id: Option<&SmolStr>) -> Result<(), Refused> {
+    if id.is_none_or(|id| (1..=ID_BYTES).contains(&id.len())) {
+        Ok(())
+    } else {
+        Err(Refused::BadId)
+    }
+}
+
+impl From<JournalError> for Refused {
+    fn from(error: JournalError) -> Self {
+        Self::Journal(error.to_string().into())
+    }
 }
 
 // `main` and `unwrap` print with `Debug`.

@@ -1,9 +1,10 @@
 //! Everything that a host's tasks and handles have in common.
 //!
-//! Locks are taken in this order: the store's history, an agent's beliefs, an enactment's entry,
-//! the alarms. No lock is held across an `await`.
+//! Locks are taken in this order: the store's history, its keys, an agent's beliefs, an
+//! enactment's entry, the alarms, the journal's queue. No lock is held across an `await`.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicU64, AtomicUsize, Ordering};
 
 use handsel_engine::Duration;
@@ -14,7 +15,9 @@ use crate::agent::{Mailbox, Resident};
 use crate::clock::Clock;
 use crate::edition::Edition;
 use crate::feed::Feed;
+use crate::journal::Scribe;
 use crate::ledger::{Alarms, Store};
+use crate::outbox::{Handlers, Outbox};
 use crate::refused::Refused;
 
 #[derive(Clone)]
@@ -31,16 +34,36 @@ pub(crate) struct Settings {
     pub policy_timeout: Option<std::time::Duration>,
 }
 
+impl Default for Settings {
+    fn default() -> Self {
+        let (high, low) = uuid::Uuid::new_v4().as_u64_pair();
+        Self {
+            clock: Clock::system(),
+            seed: high ^ low,
+            lanes: 1,
+            max_open: 1_000_000,
+            max_moves: 100_000,
+            max_starts: 100_000,
+            keep_ended: 1_000,
+            idle_timeout: None,
+            policy_timeout: Some(std::time::Duration::from_secs(60)),
+        }
+    }
+}
+
 pub(crate) struct Shared {
     pub settings: Settings,
     pub dice: Dice,
-    /// New enactments begin under the last.
-    pub editions: Vec<Edition>,
+    /// New enactments begin under the last. A journal's earlier ones are compiled when needed.
+    pub editions: Vec<OnceLock<Edition>>,
     pub agents: Vec<Resident>,
     pub mailboxes: Vec<Mailbox>,
     pub store: Store,
     pub alarms: Alarms,
     pub feed: Feed,
+    pub outbox: Outbox,
+    /// `None` without a journal.
+    pub scribe: Option<Scribe>,
     pub gauges: Gauges,
     closed: AtomicBool,
     closing: Notify,
@@ -53,6 +76,8 @@ pub(crate) struct Gauges {
     pub open: AtomicUsize,
     /// Those of the open enactments that end when quiet.
     pub open_until_quiet: AtomicUsize,
+    /// The calls of `Host::run` that are under way.
+    pub runs: AtomicUsize,
     pub begun: AtomicU64,
     /// Those begun by the host. Their ids do not depend on how many the rules have begun.
     pub begun_by_host: AtomicU64,
@@ -63,14 +88,16 @@ pub(crate) struct Gauges {
 impl Shared {
     pub fn new(
         settings: Settings,
-        editions: Vec<Edition>,
+        editions: Vec<OnceLock<Edition>>,
         agents: Vec<Resident>,
         feed: Feed,
+        effects: Handlers,
+        scribe: Option<Scribe>,
     ) -> Self {
         Self {
             dice: Dice::new(settings.seed),
             mailboxes: (0..agents.len() * settings.lanes).map(|_| Mailbox::default()).collect(),
-            store: Store::new(&editions),
+            store: Store::new(editions.len()),
             alarms: Alarms::default(),
             gauges: Gauges::default(),
             closed: AtomicBool::new(false),
@@ -78,12 +105,23 @@ impl Shared {
             settings,
             editions,
             agents,
-            feed,
+            feed: feed.recording_all(scribe.is_some()),
+            outbox: Outbox::new(effects),
+            scribe,
         }
     }
 
+    pub fn latest(&self) -> usize {
+        self.editions.len() - 1
+    }
+
     pub fn edition(&self) -> &Edition {
-        self.editions.last().expect("a host has a protocol")
+        self.edition_at(self.latest())
+    }
+
+    #[inline(always)]
+    pub fn edition_at(&self, index: usize) -> &Edition {
+        self.editions[index].get().expect("an edition is loaded before its enactments")
     }
 
     /// Takes room for new enactments, and so for their turns in the mailboxes. Gives their numbers.
@@ -107,7 +145,10 @@ impl Shared {
 
     #[inline]
     pub fn ensure_running(&self) -> Result<(), Refused> {
-        if self.closed.load(Ordering::Acquire) { Err(Refused::ShutDown) } else { Ok(()) }
+        if !self.closed.load(Ordering::Acquire) {
+            return Ok(());
+        }
+        Err(self.scribe.as_ref().and_then(Scribe::stopped).cloned().unwrap_or(Refused::ShutDown))
     }
 
     pub fn close(&self) {
@@ -115,6 +156,14 @@ impl Shared {
         self.closing.notify_waiters();
         self.gauges.progress.notify_waiters();
         self.mailboxes.iter().for_each(Mailbox::poke);
+    }
+
+    /// Returns once it has closed, and its last records are out.
+    pub async fn stopped(&self) {
+        self.closed().await;
+        if let Some(scribe) = &self.scribe {
+            let _ = scribe.synced(u64::MAX).await;
+        }
     }
 
     pub async fn closed(&self) {

@@ -20,6 +20,8 @@ pub struct Summary {
     pub messages: u64,
     /// Those that ended where they may end, with `final` holding.
     pub complete: u64,
+    /// Those that are not over, and are in none of the other counts.
+    pub open: u64,
     /// Those that reached a limit of moves or starts.
     pub limited: u64,
     pub outcomes: IndexMap<SmolStr, u64>,

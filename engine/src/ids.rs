@@ -88,11 +88,6 @@ impl Roles {
     }
 
     #[inline]
-    pub fn minus(self, others: Self) -> Self {
-        Self(self.0 & !others.0)
-    }
-
-    #[inline]
     pub fn is_empty(self) -> bool {
         self.0 == 0
     }

@@ -57,13 +57,13 @@ pub use crate::commitment::{
 };
 pub use crate::diagnostic::{Diagnostic, Diagnostics, Severity};
 pub use crate::enactment::{
-    Aim, Enactment, Move, Obligation, Readings, Refusal, Routine, Trail, Viewer,
+    Aim, Enactment, Move, Obligation, Readings, Refusal, Routine, Sight, Trail, Viewer,
 };
 pub use crate::graph::{Child, Choice, DEFAULT_CACHE_BYTES, Graph, Node, NodeKey, Step};
 pub use crate::ids::{Bit, CommitmentId, MessageId, OutcomeId, RoleId, Roles};
 pub use crate::machine::{Consequences, Remainder};
 pub use crate::module::{CompileError, Loader, Module, NoFiles};
-pub use crate::picture::{Picture, TreeTooLarge};
+pub use crate::picture::{Picture, TreeTooLarge, mermaid_text};
 pub use crate::protocol::{Event, Message, Protocol, Repeat};
 pub use crate::source::Source;
 pub use crate::syntax::is_name;

@@ -2,9 +2,11 @@
 
 /// Bytes in one source file.
 pub const SOURCE_BYTES: usize = 4 << 20;
+/// Bytes in one field, or one column of a belief.
+pub const VALUE_BYTES: usize = 1 << 20;
 /// Files brought in by `use`.
 pub const FILES: usize = 256;
-/// Depth of an expression, with its `define`s written out, and of protocol composition.
+/// Depth of an expression, with its `define`s written out, of protocol composition, and of a `json` value.
 pub const NESTING: usize = 100;
 /// Expression nodes in a protocol or an agent, with its `define`s written out.
 pub const EXPRESSION_NODES: usize = 1_000_000;

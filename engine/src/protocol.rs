@@ -126,6 +126,7 @@ pub struct Protocol {
     pub(crate) preferences: Preferences,
     pub(crate) prospects: Prospects,
     pub(crate) scripts: Vec<Arc<Script>>,
+    pub(crate) definitions: Vec<(String, Span)>,
     pub(crate) span: Span,
 }
 
@@ -202,6 +203,20 @@ impl Protocol {
                 )
             }
         }
+    }
+
+    /// The source of each thing that it declares, under a name such as `message pay` or `prefer`.
+    pub fn definitions(&self) -> IndexMap<String, String> {
+        let mut texts = IndexMap::<_, Vec<_>>::new();
+        for (name, span) in &self.definitions {
+            texts.entry(name.clone()).or_default().push(self.quote(*span));
+        }
+        texts.into_iter().map(|(name, texts)| (name, texts.join("; "))).collect()
+    }
+
+    /// Whether `prefer` puts one outcome above another, directly or not.
+    pub fn prefers(&self, better: OutcomeId, worse: OutcomeId) -> bool {
+        self.preferences.prefers(better, worse)
     }
 
     /// A commitment as it is declared, such as `seller -> buyer if paid then ship within 3d`.

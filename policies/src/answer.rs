@@ -13,9 +13,23 @@ pub struct Admission {
     pub values: Vec<(SmolStr, Value)>,
     /// Whether the engine makes up the parameters that have no value.
     pub generate: Option<Aim>,
+    /// The name and data of each side effect that goes with it.
+    pub effects: Vec<(SmolStr, serde_json::Value)>,
 }
 
 impl Admission {
+    #[inline]
+    pub fn of(candidate: usize) -> Self {
+        Self { candidate, values: Vec::new(), generate: None, effects: Vec::new() }
+    }
+
+    /// If the move is made, puts a side effect in the host's outbox with it.
+    #[must_use]
+    pub fn effect(mut self, name: &str, data: serde_json::Value) -> Self {
+        self.effects.push((name.into(), data));
+        self
+    }
+
     /// Supplies a parameter. A JSON value is converted to the parameter's type.
     #[must_use]
     pub fn with(mut self, parameter: &str, value: impl Into<Value>) -> Self {

@@ -285,7 +285,7 @@ impl<'a> Candidate<'a> {
 
     #[inline]
     pub fn admit(&self) -> Admission {
-        Admission { candidate: self.index, values: Vec::new(), generate: None }
+        Admission::of(self.index)
     }
 }
 

@@ -1,7 +1,14 @@
-//! The protocols that come with Handsel, and the loading of `.hsl` files that may use them.
+//! Handsel's bundled protocols, the loading of `.hsl` files, and what can be done with a journal:
+//! replaying it under another protocol, explaining it and exporting it.
 
 mod bundled;
+mod explain;
+mod export;
 mod files;
+mod what_if;
 
 pub use crate::bundled::{BUNDLED, Bundled};
+pub use crate::explain::{ExplainError, Explanation, Loss, explain};
+pub use crate::export::{Format, export};
 pub use crate::files::{LoadError, Opened, load, open};
+pub use crate::what_if::{Divergence, Redefinition, WhatIf, what_if};

@@ -42,7 +42,13 @@ impl Sitting<'_, '_> {
             return Ok(());
         }
         let decision = self.desk.is_recorded().then(|| self.decision(&candidate, answer, ready));
+        let effects = if admission.effects.is_empty() {
+            Ok(())
+        } else {
+            shared.outbox.check(&admission.effects)
+        };
         let done = match (self.conduct(), message) {
+            _ if effects.is_err() => effects.map_err(|why| why.to_string()),
             (Some(conduct), _) => {
                 self.fire(conduct, &ready[admission.candidate], admission, decision)
             }
@@ -66,13 +72,19 @@ impl Sitting<'_, '_> {
         decision: Option<Box<Decision>>,
     ) -> Result<(), String> {
         let Desk { graph, node, now, .. } = *self.desk;
-        let Act { fields, .. } =
-            Act::plain(graph, &self.desk.entry.enactment, message, admission, now)?;
+        let Act { fields, .. } = Act::plain(
+            graph,
+            &self.desk.entry.enactment,
+            message,
+            admission,
+            (now, self.desk.sight()),
+        )?;
         let (step, entry) = (Move::Send(message, &fields), &*self.desk.entry);
         // If a rival's fate hung on its fields, so did the choice of this one.
         let rivals = answer.iter().flat_map(|answer| &answer.admitted);
         let mut rivals = rivals.filter_map(|rival| node.children().get(rival.candidate)?.message());
-        if let Some(habits) = self.habits.as_mut().filter(|_| decision.is_none())
+        if let Some(habits) =
+            self.habits.as_mut().filter(|_| decision.is_none() && admission.effects.is_empty())
             && rivals.all(|rival| graph.protocol().generates_alike(rival))
             && let Some(routine) = entry.enactment.routine(graph, message, &fields)
         {
@@ -80,7 +92,10 @@ impl Sitting<'_, '_> {
             habits.learn(Habit { role: self.role, routine, fingerprint });
         }
         let consequences = self.desk.make(step).map_err(|why| why.to_string())?;
-        self.desk.record_sent(message, &fields, consequences, decision);
+        let effects = self.desk.post_effects(&admission.effects);
+        self.desk.record_sent(message, &fields, consequences, |sent| {
+            (sent.decision, sent.effects) = (decision.map(|decision| *decision), effects);
+        });
         Ok(())
     }
 
@@ -118,6 +133,8 @@ impl Sitting<'_, '_> {
         admitted.dedup();
         Box::new(Decision {
             rule: chosen.rule().map(|rule| rule.name.clone()),
+            arming: None,
+            period: None,
             choice: situation.choice(),
             best: situation
                 .node()
@@ -150,6 +167,8 @@ impl Sitting<'_, '_> {
         }
         let births = self.births(starts, &conduct.script.rules[ready.rule].name)?;
 
+        let scribe = self.desk.shared.scribe.as_ref().filter(|_| !births.is_empty());
+        let _in_one_commit = scribe.map(|scribe| scribe.keep_together());
         // Nothing fails from here on. The rule is disarmed first, since its own move may arm it again.
         self.desk.entry.seats.notes_mut(role).armed.fired(ready.arming, period, now);
         let sent = message.map(|message| {
@@ -162,16 +181,21 @@ impl Sitting<'_, '_> {
         if let Some(decision) = &mut decision {
             decision.given =
                 given.iter().map(|(name, value)| (name.to_string(), value.to_json())).collect();
-            decision.started = births.iter().map(Birth::id).collect();
+            decision.started = births.iter().map(|birth| birth.id).collect();
+            (decision.arming, decision.period) = (Some(ready.arming), period);
         }
+        let effects = self.desk.post_effects(&admission.effects);
         match (sent, decision) {
             (Some((message, consequences)), decision) => {
-                self.desk.record_sent(message, &fields, consequences, decision);
+                self.desk.record_sent(message, &fields, consequences, |sent| {
+                    (sent.decision, sent.effects) = (decision.map(|decision| *decision), effects);
+                });
             }
             (None, Some(decision)) => {
                 self.desk.record(|desk| Happening::Fired {
                     role: desk.role_name(role),
                     decision: *decision,
+                    effects,
                 });
             }
             (None, None) => {}
@@ -179,6 +203,7 @@ impl Sitting<'_, '_> {
         if message.is_none() && conduct.script.rules[ready.rule].question.is_some() {
             self.desk.entry.due = self.desk.entry.due.with(role);
         }
+        self.desk.entry.seats.notes_mut(role).told = None;
         births.into_iter().for_each(|birth| self.desk.begin_child(birth));
         Ok(())
     }
@@ -221,7 +246,7 @@ impl Sitting<'_, '_> {
         let births = casts.into_iter().zip(numbers).map(|(cast, number)| {
             entry.extras().children += 1;
             let dice = entry.dice.with(u64::MAX).with(entry.extras().children);
-            Birth { number, dice, cast, until_quiet: entry.until_quiet }
+            Birth::new(number, dice, cast, entry.until_quiet)
         });
         Ok(births.collect())
     }

@@ -24,6 +24,8 @@ pub(super) struct Question {
     pub ready: Vec<Ready>,
     pub had_ended: bool,
     pub beliefs_version: u64,
+    /// Whether time alone could withdraw a candidate.
+    pub reads_time: bool,
 }
 
 /// `None` if the question was stale before it could be put.

@@ -1,22 +1,17 @@
 //! How an agent decides: rules offer candidates, the policy admits some, and preferences choose.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use handsel_engine::{Duration, RoleId, Time};
-use handsel_policies::{Admission, Answer, Occasion, PolicyError, Ready, Situation, ask_at_once};
+use handsel_policies::{Admission, Answer, Dice, Occasion, Ready, Situation, ask_at_once};
 
-use super::ask::{Question, Reply};
+use super::ask::Question;
 use super::habits::Habits;
 use crate::beliefs::{Beliefs, Interest};
 use crate::hold::Hold;
-use crate::ledger::{Desk, Entry, Phase, Verdict};
-use crate::record::{Ending, Happening};
+use crate::ledger::{Desk, Phase, Verdict};
+use crate::record::{Declined, Ending, Happening};
 use crate::rules::{Breadth, Conduct, Survey};
-
-/// An enactment that ends when quiet gives up on a policy that fails this often in a row.
-const TRIES_UNTIL_QUIET: u8 = 3;
-const LONGEST_BACKOFF: Duration = Duration::hours(1);
 
 /// One agent in one role, with the enactment and its beliefs locked.
 pub(super) struct Sitting<'a, 'd> {
@@ -28,10 +23,17 @@ pub(super) struct Sitting<'a, 'd> {
     pub role: RoleId,
 }
 
-impl Question {
-    pub(super) fn is_stale(&self, entry: &Entry) -> bool {
-        (entry.sequence, entry.ending.is_some()) != (self.occasion.sequence, self.had_ended)
-    }
+/// Of what a policy is shown of the candidates. It is short enough for any reader of JSON.
+fn fingerprint(ready: &[Ready]) -> u64 {
+    let mix = |dice, value| crate::digest::mix(dice, value, Time::EPOCH);
+    let dice = ready.iter().fold(Dice::new(0), |dice, ready| {
+        ready
+            .arguments
+            .iter()
+            .chain(ready.fields.iter().flatten())
+            .fold(dice.with(ready.arming.into()), mix)
+    });
+    dice.bits() >> 16
 }
 
 impl<'d> Sitting<'_, 'd> {
@@ -43,28 +45,51 @@ impl<'d> Sitting<'_, 'd> {
     /// Makes at most one move. Gives a question if the policy needs time.
     #[inline(always)]
     pub fn consider(&mut self) -> Option<Box<Question>> {
-        let (role, entry) = (self.role, &mut *self.desk.entry);
-        if entry.asking.contains(role) {
-            entry.due = entry.due.with(role);
-            return None;
-        }
-        entry.due = entry.due.without(role);
+        self.desk.entry.due = self.desk.entry.due.without(self.role);
         if self.repeat_habit() { None } else { self.deliberate() }
     }
 
     fn deliberate(&mut self) -> Option<Box<Question>> {
-        let (role, entry) = (self.role, &mut *self.desk.entry);
+        let (role, scribe, entry) = (self.role, &self.desk.shared.scribe, &mut *self.desk.entry);
         if entry.phase != Phase::Live {
             return None;
         }
-        let has_move = entry.ending.is_none() && self.desk.node.senders().contains(role);
-        self.desk.moved |= entry.ending.is_some();
-        entry.seats.amend(role, |notes| (notes.wake, notes.verdict) = (None, None));
-        let ready = match self.conduct() {
-            Some(conduct) => self.ready_rules(conduct)?,
-            None if has_move => Vec::new(),
-            None => return None,
+        if scribe.as_ref().is_some_and(|scribe| !scribe.has_synced(entry.extras().written)) {
+            // It has moved since the turn was posted. The next turn is held until that is safe.
+            entry.due = entry.due.with(role);
+            return None;
+        }
+        let (has_ended, mut recalled) = (entry.ending.is_some(), None);
+        self.desk.moved |= has_ended;
+        entry.seats.amend(role, |notes| {
+            notes.wake = None;
+            match &mut notes.verdict {
+                // The report will want to know why it made no move.
+                Some(verdict) if has_ended => verdict.set_aside.clear(),
+                verdict => recalled = verdict.take().filter(|verdict| verdict.is_recalled),
+            }
+        });
+        let is_asking = entry.asking.contains(role);
+        let ready = self.conduct().map_or_else(Vec::new, |conduct| self.ready_rules(conduct));
+        if is_asking {
+            self.desk.entry.seats.notes_mut(role).missed_turn = true;
+            return None;
+        }
+        match self.conduct() {
+            Some(_) if ready.is_empty() => {
+                self.wait();
+                return None;
+            }
+            None if has_ended || !self.desk.node.senders().contains(role) => return None,
+            _ => {}
+        }
+        let stands = |it: &Verdict| {
+            it.offered == fingerprint(&ready) && it.until.is_none_or(|until| until > self.desk.now)
         };
+        if let Some(verdict) = recalled.filter(|verdict| stands(verdict)) {
+            self.decline(*verdict, &ready);
+            return None;
+        }
         let policy = &*self.desk.shared.agents[self.agent as usize].policy;
         let situation = self.situation(&ready);
         if let Some(answer) = ask_at_once(policy, &situation) {
@@ -72,6 +97,8 @@ impl<'d> Sitting<'_, 'd> {
             return None;
         }
         let occasion = *situation.occasion();
+        let reads_time =
+            self.desk.entry.seats.notes(role).is_some_and(|notes| notes.wake.is_some());
         let Desk { entry, edition, graph, cell, .. } = &mut *self.desk;
         entry.asking = entry.asking.with(role);
         Some(Box::new(Question {
@@ -83,20 +110,20 @@ impl<'d> Sitting<'_, 'd> {
             had_ended: entry.ending.is_some(),
             script: self.conduct().map(|conduct| conduct.script.clone()),
             beliefs_version: self.beliefs.as_ref().map_or(0, |beliefs| beliefs.version()),
+            reads_time,
             ready,
         }))
     }
 
-    /// Fires the rules that need no policy, and gives the candidates of the others, if there are any.
-    fn ready_rules(&mut self, conduct: &Conduct) -> Option<Vec<Ready>> {
+    /// Fires the rules that need no policy, and gives the candidates of the others.
+    fn ready_rules(&mut self, conduct: &Conduct) -> Vec<Ready> {
         loop {
-            let Survey { reflex, ready, mut dependence, hopeless, .. } =
-                self.survey(conduct, self.desk.now);
+            let Survey { reflex, ready, mut dependence, hopeless, .. } = self.survey(conduct);
             let has_ended = self.desk.entry.ending.is_some();
             let notes = self.desk.entry.seats.notes_mut(self.role);
             hopeless.into_iter().for_each(|arming| notes.armed.give_up(arming));
             if let Some(reflex) = reflex {
-                let admission = Admission { candidate: 0, values: Vec::new(), generate: None };
+                let admission = Admission::of(0);
                 let ready = std::slice::from_ref(&reflex);
                 if let Err(obstacle) = self.carry_out(&admission, None, ready) {
                     self.set_aside(reflex.arming, obstacle);
@@ -108,21 +135,17 @@ impl<'d> Sitting<'_, 'd> {
                 dependence.interests.clear();
             }
             self.await_beliefs(dependence.interests);
-            if ready.is_empty() {
-                self.wait();
-                return None;
-            }
-            return Some(ready);
+            return ready;
         }
     }
 
-    fn survey(&self, conduct: &Conduct, now: Time) -> Survey {
+    pub fn survey(&self, conduct: &Conduct) -> Survey {
         let breadth = Breadth {
             all_ways: self.desk.shared.agents[self.agent as usize].chooses,
             explained: false,
             ended: self.desk.entry.ending.is_some(),
         };
-        self.desk.survey(conduct, self.role, self.beliefs.as_deref(), now, breadth)
+        self.desk.survey(conduct, self.role, self.beliefs.as_deref(), self.desk.now, breadth)
     }
 
     /// Keeps a rule that cannot be carried out from the rest of this turn's surveys.
@@ -155,86 +178,9 @@ impl<'d> Sitting<'_, 'd> {
         Situation::new(occasion, graph, &entry.enactment, entry.cast(edition), rules)
     }
 
-    /// Takes a policy's late answer, if what it was shown still stands. If not, it is asked again.
-    pub fn hear(&mut self, question: &Question, reply: Reply) {
-        let (role, entry) = (self.role, &mut *self.desk.entry);
-        self.desk.moved |= entry.ending.is_some();
-        if entry.ending.is_some() == question.had_ended {
-            entry.asking = entry.asking.without(role);
-        }
-        let is_stale = question.is_stale(entry);
-        match reply {
-            Some(Ok(answer)) if is_stale => self.refuse_stale(question, &answer),
-            Some(Ok(answer)) => match self.still_offered(question, &answer) {
-                Some(ready) => self.follow(answer, &ready),
-                None => self.desk.entry.due = self.desk.entry.due.with(role),
-            },
-            Some(Err(error)) => self.fail(&error, is_stale),
-            None => {}
-        }
-    }
-
-    /// The question's candidates as the beliefs now stand, if each admitted one still looks the same.
-    fn still_offered<'q>(
-        &self,
-        question: &'q Question,
-        answer: &Answer,
-    ) -> Option<Cow<'q, [Ready]>> {
-        let version = self.beliefs.as_ref().map_or(0, |beliefs| beliefs.version());
-        let Some(conduct) = self.conduct().filter(|_| version != question.beliefs_version) else {
-            return Some(Cow::Borrowed(&question.ready));
-        };
-        let (offered, mut ready) =
-            (self.survey(conduct, question.occasion.now).ready, question.ready.clone());
-        for admission in &answer.admitted {
-            let Some(shown) = ready.get_mut(admission.candidate).filter(|it| !offered.contains(it))
-            else {
-                continue;
-            };
-            let looks_alike = |now: &&Ready| {
-                (now.arming, &now.arguments, &now.fields)
-                    == (shown.arming, &shown.arguments, &shown.fields)
-            };
-            *shown = offered.iter().find(looks_alike)?.clone();
-        }
-        Some(Cow::Owned(ready))
-    }
-
-    fn refuse_stale(&mut self, question: &Question, answer: &Answer) {
-        let first = answer.admitted.first();
-        if let Some(candidate) =
-            first.and_then(|first| question.situation().candidate(first.candidate))
-        {
-            let refused = match self.desk.entry.ending.clone() {
-                Some(ending) if !question.had_ended => crate::Refused::Ended(ending),
-                _ => crate::Refused::Stale {
-                    saw: question.occasion.sequence,
-                    current: self.desk.entry.sequence,
-                },
-            };
-            self.desk.record_refusal(self.role, candidate.name(), &refused);
-        }
-    }
-
-    fn fail(&mut self, error: &PolicyError, is_stale: bool) {
-        let Desk { entry, edition, shared, now, .. } = &mut *self.desk;
-        let agent = &entry.cast(edition)[self.role].name;
-        tracing::warn!(%agent, %error, "a policy failed");
-        shared.store.count_failure(|| format!("the policy of `{agent}` failed: {error}"));
-        if is_stale {
-            return;
-        }
-        let gives_up = entry.until_quiet || entry.ending.is_some();
-        let failures = &mut entry.seats.notes_mut(self.role).failures;
-        let backoff = Duration::seconds(1 << (*failures).min(12)).min(LONGEST_BACKOFF);
-        *failures = failures.saturating_add(1);
-        let until = (!gives_up || *failures < TRIES_UNTIL_QUIET).then(|| *now + backoff);
-        self.decline(Verdict { until, failure: Some(error.to_string()), ..Verdict::default() });
-    }
-
     /// Carries out the first admitted candidate to which no other admitted one is preferred.
     #[inline]
-    fn follow(&mut self, mut answer: Answer, ready: &[Ready]) {
+    pub fn follow(&mut self, mut answer: Answer, ready: &[Ready]) {
         self.desk.entry.seats.amend(self.role, |notes| notes.failures = 0);
         let (mut obstacles, had_ended) = (Vec::new(), self.desk.entry.ending.is_some());
         while !answer.admitted.is_empty() {
@@ -252,7 +198,10 @@ impl<'d> Sitting<'_, 'd> {
             }
         }
         let until = answer.retry_after.map(|delay| self.desk.now + delay.max(Duration::TICK));
-        self.decline(Verdict { reason: answer.reason, until, obstacles, ..Verdict::default() });
+        self.decline(
+            Verdict { reason: answer.reason, until, obstacles, ..Verdict::default() },
+            ready,
+        );
     }
 
     fn preferred(&self, answer: &Answer, ready: &[Ready]) -> usize {
@@ -265,7 +214,8 @@ impl<'d> Sitting<'_, 'd> {
         children.clone().position(|child| !child.is_some_and(is_outranked)).unwrap_or(0)
     }
 
-    fn decline(&mut self, mut verdict: Verdict) {
+    pub fn decline(&mut self, mut verdict: Verdict, ready: &[Ready]) {
+        verdict.offered = if self.desk.is_recorded() { fingerprint(ready) } else { 0 };
         let notes = self.desk.entry.seats.notes_mut(self.role);
         if let Some(earlier) = notes.verdict.take() {
             verdict.obstacles.extend(earlier.obstacles);
@@ -284,7 +234,27 @@ impl<'d> Sitting<'_, 'd> {
         let (role, beliefs) = (self.role, self.beliefs.as_deref());
         if self.desk.is_recorded() && self.desk.entry.ending.is_none() {
             let holds = self.desk.holds(role, beliefs);
-            self.desk.record(|desk| Happening::Noop { role: desk.role_name(role), holds });
+            let notes = self.desk.entry.seats.notes_mut(role);
+            let answered = notes
+                .verdict
+                .as_deref()
+                .filter(|verdict| verdict.is_policys && !verdict.is_recalled);
+            let declined =
+                answered.map(|Verdict { offered, reason, until, failure, .. }| Declined {
+                    offered: *offered,
+                    reason: reason.clone(),
+                    until: *until,
+                    failure: failure.clone(),
+                });
+            let is_new =
+                notes.told.replace(holds.as_slice().into()).is_none_or(|told| *told != *holds);
+            if is_new || declined.is_some() {
+                self.desk.record(|desk| Happening::Noop {
+                    role: desk.role_name(role),
+                    holds,
+                    declined,
+                });
+            }
         }
         // Timers that lead to no move would otherwise go on for ever.
         let Desk { entry, edition, shared, .. } = &mut *self.desk;

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use handsel_engine::{Child, MessageId, Refusal, RoleId, Time};
+use handsel_engine::{Child, MessageId, Refusal, RoleId, Sight, Time};
 use smol_str::SmolStr;
 
 use crate::beliefs::Beliefs;
@@ -14,6 +14,13 @@ use crate::rules::{Armed, Breadth, Conduct, Setting, Survey};
 static NO_BELIEFS: LazyLock<Beliefs> = LazyLock::new(Beliefs::default);
 
 impl Desk<'_> {
+    /// Made-up fields may draw on hidden ones only in a run among agents, where nobody real could learn from them.
+    pub(super) fn sight(&self) -> Sight {
+        let is_play = self.entry.until_quiet
+            && self.entry.cast(self.edition).iter().all(|it| it.agent.is_some());
+        if is_play { Sight::All } else { Sight::Sender }
+    }
+
     pub(super) fn with_rules<T>(
         &self,
         role: RoleId,
@@ -28,6 +35,7 @@ impl Desk<'_> {
             cast: entry.cast(self.edition),
             beliefs: beliefs.unwrap_or_else(|| &NO_BELIEFS),
             now,
+            sight: self.sight(),
             dice: entry.dice.with(role.index() as u64).with(u64::MAX - 1),
         };
         work(entry.seats.notes(role).map_or(&unarmed, |notes| &notes.armed), setting)
@@ -135,10 +143,8 @@ impl Desk<'_> {
         for role in (0..self.edition.protocol.roles().len()).map(RoleId::new) {
             if self.entry.cast(self.edition)[role].agent.is_some() && !self.entry.due.contains(role)
             {
-                self.record(|desk| Happening::Noop {
-                    role: desk.role_name(role),
-                    holds: desk.holds(role, None),
-                });
+                let (holds, role) = (self.holds(role, None), self.role_name(role));
+                self.note(|_| Happening::Noop { role, holds, declined: None }, false);
             }
         }
     }

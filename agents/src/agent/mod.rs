@@ -5,6 +5,7 @@ mod ask;
 mod decide;
 mod explain;
 mod habits;
+mod hear;
 mod mailbox;
 mod worker;
 
@@ -61,7 +62,7 @@ impl Clerk<'_> {
         role: RoleId,
         work: impl FnOnce(&mut Desk<'_>, Option<&Beliefs>) -> T,
     ) -> T {
-        let agent = cell.entry.lock().cast(&self.shared.editions[cell.edition])[role].agent;
+        let agent = cell.entry.lock().cast(self.shared.edition_at(cell.edition))[role].agent;
         self.attend_with(cell, agent, |desk, beliefs| work(desk, beliefs.as_deref()))
     }
 }

@@ -30,8 +30,11 @@ pub(super) struct Worker<'a> {
 /// Serves one of an agent's mailboxes until the host shuts down.
 pub(crate) async fn serve(shared: &Arc<Shared>, mailbox: usize) {
     let agent = (mailbox / shared.settings.lanes) as u32;
-    let has_rules =
-        shared.editions.iter().any(|edition| edition.parts[agent as usize].conduct.is_some());
+    let has_rules = shared
+        .editions
+        .iter()
+        .filter_map(|edition| edition.get()?.parts.get(agent as usize))
+        .any(|part| part.conduct.is_some());
     let is_habitual = !has_rules && shared.agents[agent as usize].policy.depends_only_on_state();
     let mut worker = Worker {
         shared,

@@ -8,6 +8,7 @@ use std::ops::Bound;
 use handsel_engine::Value;
 use handsel_engine::rules::Belief;
 use serde_json::Value as Json;
+use smol_str::SmolStr;
 
 pub(crate) use self::waiters::{Interest, Waiter, Waiters};
 use crate::record::BeliefChange;
@@ -30,6 +31,17 @@ pub(crate) fn fits(pattern: &[Option<Value>], row: &[Value]) -> bool {
     pattern.iter().zip(row).all(|(wanted, value)| wanted.as_ref().is_none_or(|it| it == value))
 }
 
+/// As they are declared, such as `item: text, price: money`.
+pub(crate) fn columns(belief: &Belief) -> String {
+    let columns = belief.columns.iter().map(|column| format!("{}: {}", column.name, column.ty));
+    columns.collect::<Vec<_>>().join(", ")
+}
+
+fn change(agent: &SmolStr, belief: &Belief, row: &Row, added: bool) -> BeliefChange {
+    let row = row.iter().map(Value::to_json).collect();
+    BeliefChange { agent: agent.clone(), belief: belief.name.clone(), row, added }
+}
+
 struct Table {
     belief: Belief,
     rows: BTreeSet<Row>,
@@ -37,6 +49,7 @@ struct Table {
 
 #[derive(Default)]
 pub(crate) struct Beliefs {
+    agent: SmolStr,
     tables: Vec<Table>,
     /// Counts changes, so that a slow decision can tell whether it still stands.
     version: u64,
@@ -44,9 +57,31 @@ pub(crate) struct Beliefs {
 }
 
 impl Beliefs {
-    pub fn declare(&mut self, belief: &Belief) -> TableId {
-        self.tables.push(Table { belief: belief.clone(), rows: BTreeSet::new() });
-        TableId(self.tables.len() - 1)
+    pub fn of(agent: SmolStr) -> Self {
+        Self { agent, ..Self::default() }
+    }
+
+    /// Editions share a table by its name. `None` if it is there with other columns.
+    pub fn declare(&mut self, belief: &Belief) -> Option<TableId> {
+        let known = self.tables.iter().position(|table| table.belief.name == belief.name);
+        let position = known.unwrap_or_else(|| {
+            self.tables.push(Table { belief: belief.clone(), rows: BTreeSet::new() });
+            self.tables.len() - 1
+        });
+        (self.tables[position].belief.columns == belief.columns).then_some(TableId(position))
+    }
+
+    /// Each with its name and its columns.
+    pub fn tables(&self) -> impl Iterator<Item = (TableId, SmolStr, String)> {
+        let tables = self.tables.iter().enumerate();
+        tables.map(|(position, Table { belief, .. })| {
+            (TableId(position), belief.name.clone(), columns(belief))
+        })
+    }
+
+    pub fn as_additions(&self, table: TableId) -> Vec<BeliefChange> {
+        let Table { belief, rows } = &self.tables[table.0];
+        rows.iter().map(|row| change(&self.agent, belief, row, true)).collect()
     }
 
     pub fn table(&self, name: &str) -> Result<TableId, Refused> {
@@ -103,8 +138,7 @@ impl Beliefs {
                 if if added { held.insert(row.clone()) } else { held.remove(&row) } {
                     self.version += 1;
                     if let Some(note) = &mut note {
-                        let row = row.iter().map(Value::to_json).collect();
-                        note.push(BeliefChange { belief: belief.name.clone(), row, added });
+                        note.push(change(&self.agent, belief, &row, added));
                     }
                     self.waiters.changed(table, row, added);
                 }

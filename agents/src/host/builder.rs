@@ -2,19 +2,23 @@
 
 use std::sync::Arc;
 
-use handsel_engine::{DEFAULT_CACHE_BYTES, Diagnostics, Duration, Graph, Protocol, Unknown};
+use handsel_engine::{DEFAULT_CACHE_BYTES, Diagnostics, Duration, Protocol, Unknown};
 use handsel_policies::Policy;
 use smol_str::SmolStr;
 use tokio::runtime::Handle;
 
-use super::Host;
 use super::casting::Casting;
+use super::recovery::Journal;
 use super::written::Agent;
+use super::{EnactmentHandle, Host};
 use crate::clock::Clock;
 use crate::feed::Feed;
+use crate::journal::{History, JournalError};
+use crate::ledger::Cell;
+use crate::outbox::{Effect, EffectError, Handlers};
 use crate::record::Record;
 use crate::refused::Refused;
-use crate::shared::{Settings, Shared};
+use crate::shared::Settings;
 
 /// Why a host cannot be built.
 #[derive(thiserror::Error)]
@@ -35,6 +39,12 @@ pub enum BuildError {
     NoPolicy { agent: SmolStr, rule: SmolStr },
     #[error("`{role}` is played from outside, so it takes no policy")]
     PolicyForOutside { role: SmolStr },
+    #[error("journal: {0}")]
+    Journal(#[from] JournalError),
+    #[error(
+        "the journal's enactment {0} is open and belongs to a program's host; agents that make up answers must not play in it"
+    )]
+    LiveJournal(u64),
     #[error("a host must be built within a tokio runtime")]
     NoRuntime,
 }
@@ -52,29 +62,61 @@ impl std::fmt::Debug for BuildError {
 /// given to [`Builder::agent`]; or the first that the protocol's files declare; or a default agent.
 #[must_use]
 pub struct Builder {
-    protocol: Arc<Protocol>,
-    casting: Casting,
-    settings: Settings,
-    feed: Feed,
-    cache_bytes: usize,
+    pub(super) protocol: Arc<Protocol>,
+    pub(super) casting: Casting,
+    pub(super) settings: Settings,
+    pub(super) feed: Feed,
+    pub(super) effects: Handlers,
+    pub(super) cache_bytes: usize,
+    pub(super) fork: Option<History>,
+    pub(super) is_seeded: bool,
+    #[cfg(feature = "sqlite")]
+    journal: (Option<std::path::PathBuf>, Option<u64>),
 }
 
 impl Builder {
     pub(super) fn new(protocol: Arc<Protocol>) -> Self {
-        let (high, low) = uuid::Uuid::new_v4().as_u64_pair();
-        let settings = Settings {
-            clock: Clock::system(),
-            seed: high ^ low,
-            lanes: 1,
-            max_open: 1_000_000,
-            max_moves: 100_000,
-            max_starts: 100_000,
-            keep_ended: 1_000,
-            idle_timeout: None,
-            policy_timeout: Some(std::time::Duration::from_secs(60)),
-        };
-        let (casting, feed) = Default::default();
-        Self { protocol, casting, settings, feed, cache_bytes: DEFAULT_CACHE_BYTES }
+        Self {
+            protocol,
+            casting: Casting::default(),
+            settings: Settings::default(),
+            feed: Feed::default(),
+            effects: Handlers::default(),
+            cache_bytes: DEFAULT_CACHE_BYTES,
+            fork: None,
+            is_seeded: false,
+            #[cfg(feature = "sqlite")]
+            journal: (None, None),
+        }
+    }
+
+    /// Keeps a journal in this SQLite file. A move is acknowledged and delivered only once it is
+    /// synced there. If the file exists, the host carries on with what is open in it.
+    #[cfg(feature = "sqlite")]
+    pub fn journal(mut self, path: impl Into<std::path::PathBuf>) -> Self {
+        self.journal.0 = Some(path.into());
+        self
+    }
+
+    /// Treats the disk as full once the journal has grown to this size.
+    #[cfg(feature = "sqlite")]
+    pub fn journal_limit(mut self, bytes: u64) -> Self {
+        self.journal.1 = Some(bytes);
+        self
+    }
+
+    /// Carries out the side effects of this name, each after its move is safe. One that fails, or
+    /// takes over a minute, is tried again under the same key until it succeeds, across restarts too.
+    pub fn effect<Attempt>(
+        mut self,
+        name: &str,
+        carry_out: impl Fn(Effect) -> Attempt + Send + Sync + 'static,
+    ) -> Self
+    where
+        Attempt: Future<Output = Result<(), EffectError>> + Send + 'static,
+    {
+        self.effects.insert(name.into(), Arc::new(move |effect| Box::pin(carry_out(effect))));
+        self
     }
 
     /// Leaves a role to your own code, which sends through a [`Player`](crate::Player).
@@ -108,13 +150,14 @@ impl Builder {
     }
 
     /// Lets agents with no policy admit rules that put a question to one, and make up the values.
+    /// Such a host refuses a journal in which an enactment is open that does not end when quiet.
     pub fn make_up_answers(mut self) -> Self {
         self.casting.makes_up_answers = true;
         self
     }
 
     /// Calls `observer` with every record, in each enactment's order, and with the Noops of agents
-    /// that had nothing to consider too. It runs under a lock, so it must not call into the host.
+    /// that had nothing to consider too. It runs under a lock, or on the journal's thread, so it must not call into the host.
     pub fn observer(mut self, observer: impl Fn(&Record) + Send + Sync + 'static) -> Self {
         self.feed.observers.push(Box::new(observer));
         self
@@ -127,7 +170,7 @@ impl Builder {
 
     /// Ids and chance follow from the seed. By default it is random.
     pub fn seed(mut self, seed: u64) -> Self {
-        self.settings.seed = seed;
+        (self.settings.seed, self.is_seeded) = (seed, true);
         self
     }
 
@@ -176,10 +219,33 @@ impl Builder {
 
     /// Starts the agents on the current tokio runtime, which needs its time driver.
     pub fn build(self) -> Result<Host, BuildError> {
-        let runtime = Handle::try_current().map_err(|_| BuildError::NoRuntime)?;
-        let (edition, agents) =
-            self.casting.resolve(Graph::with_cache_bytes(self.protocol, self.cache_bytes))?;
-        let settings = Settings { lanes: runtime.metrics().num_workers(), ..self.settings };
-        Ok(Host::launch(Shared::new(settings, vec![edition], agents, self.feed)))
+        self.launch().map(|(host, _)| host)
+    }
+
+    /// Builds a host that has one enactment, as it stood in `history`, to play on until it is quiet.
+    ///
+    /// The agents, their parameters and their beliefs are the history's, unless they are replaced.
+    /// A role that was played from outside goes to an agent, unless it is marked again. A manual
+    /// clock should start at [`History::time`].
+    pub fn fork(self, history: History) -> Result<(Host, EnactmentHandle), BuildError> {
+        let (host, cell) = Self { fork: Some(history), ..self }.launch()?;
+        Ok((host.clone(), EnactmentHandle { host, cell: cell.expect("a fork has its enactment") }))
+    }
+
+    fn launch(mut self) -> Result<(Host, Option<Arc<Cell>>), BuildError> {
+        self.settings.lanes =
+            Handle::try_current().map_err(|_| BuildError::NoRuntime)?.metrics().num_workers();
+        let (shared, forked) = self.assemble()?;
+        Ok((Host::launch(shared), forked))
+    }
+
+    pub(super) fn open_journal(&self) -> Result<Option<Journal>, JournalError> {
+        #[cfg(feature = "sqlite")]
+        if let (Some(path), limit) = &self.journal {
+            use crate::journal::Sqlite;
+            let writer = Box::new(Sqlite::write(path, *limit)?);
+            return Ok(Some(Journal { archive: Box::new(Sqlite::read(path)?), writer }));
+        }
+        Ok(None)
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use handsel_engine::rules::Script;
 use handsel_engine::{Graph, Protocol, RoleId, Roles, Source, Unknown, Value};
 use handsel_policies::{Answer, Party, Policy, Situation, Usual};
+use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
@@ -13,6 +14,8 @@ use super::written::Agent;
 use crate::agent::Resident;
 use crate::beliefs::{Beliefs, Edit};
 use crate::edition::{Edition, Part};
+use crate::journal::{AgentPlan, JournalError, Plan, StoredBelief};
+use crate::record::BeliefChange;
 use crate::refused::Refused;
 use crate::rules::Conduct;
 
@@ -26,165 +29,290 @@ pub(super) struct Casting {
     pub makes_up_answers: bool,
 }
 
+/// An agent across editions: it has one policy and one set of beliefs.
 struct Member {
-    agent: Agent,
-    part: Part,
+    policy: Option<Arc<dyn Policy>>,
     beliefs: Beliefs,
-}
-
-impl Casting {
-    pub fn resolve(self, graph: Graph) -> Result<(Edition, Vec<Resident>), BuildError> {
-        let protocol = graph.protocol();
-        let mut company = Company::default();
-        let added = self.agents.len();
-        for agent in &self.agents {
-            company.add(protocol, agent.clone())?;
-        }
-        for script in protocol.scripts() {
-            if !company.by_name.contains_key(&script.name) {
-                company.add(protocol, Agent::declared(&script.name))?;
-            }
-        }
-        self.roles.iter().try_for_each(|(role, _)| protocol.role(role).map(drop))?;
-        let roles = (0..protocol.roles().len()).map(RoleId::new);
-        let cast = roles.map(|role| self.player(protocol, role, &mut company));
-        let cast: Vec<Party> = cast.collect::<Result<_, _>>()?;
-        for (name, policy) in &self.policies {
-            let agent = company.agent_or_player(protocol, &cast, name)?;
-            company.members[agent as usize].agent.policy = Some(policy.clone());
-        }
-        let (mut parts, mut residents) = (Vec::new(), Vec::new());
-        for (position, Member { agent, part, beliefs }) in company.members.into_iter().enumerate() {
-            let is_wanted =
-                position < added || cast.iter().any(|it| it.agent == Some(position as u32));
-            let script = part.conduct.as_ref().map(|conduct| &*conduct.script);
-            let own = agent.policy.or_else(|| self.default_policy.clone());
-            let chooses = own.is_some();
-            let policy =
-                own.map_or_else(|| self.usual_policy(&agent.name, script, is_wanted), Ok)?;
-            let believes = script.is_some_and(|script| !script.beliefs.is_empty());
-            residents.push(Resident::new(policy, chooses, believes.then_some(beliefs)));
-            parts.push(part);
-        }
-        Ok((Edition::new(graph, parts, company.by_name, cast), residents))
-    }
-
-    fn player(
-        &self,
-        protocol: &Protocol,
-        role: RoleId,
-        company: &mut Company,
-    ) -> Result<Party, BuildError> {
-        let role_name = &protocol.roles()[role];
-        let plays = |member: &Member| member.part.roles.contains(role);
-        let agent =
-            match self.roles.iter().rfind(|(name, _)| name == role_name).map(|(_, agent)| agent) {
-                Some(None) => return Ok(Party { name: role_name.clone(), agent: None }),
-                Some(Some(name)) if name != role_name || company.by_name.contains_key(name) => {
-                    let known = company.members.iter().map(|member| member.agent.name.as_str());
-                    let unknown = || Unknown::new("agent", name, known.chain([role_name.as_str()]));
-                    let agent = *company.by_name.get(name).ok_or_else(unknown)?;
-                    if !plays(&company.members[agent as usize]) {
-                        return Err(Refused::Miscast {
-                            role: role_name.clone(),
-                            agent: name.clone(),
-                        }
-                        .into());
-                    }
-                    Some(agent)
-                }
-                Some(Some(_)) => None,
-                None => company.members.iter().position(plays).map(|position| position as u32),
-            };
-        let agent = agent
-            .map_or_else(|| company.add(protocol, Agent::new(role_name).plays(role_name)), Ok)?;
-        Ok(Party { name: company.members[agent as usize].agent.name.clone(), agent: Some(agent) })
-    }
-
-    fn usual_policy(
-        &self,
-        agent: &SmolStr,
-        script: Option<&Script>,
-        is_wanted: bool,
-    ) -> Result<Arc<dyn Policy>, BuildError> {
-        let mut rules = script.iter().flat_map(|script| &script.rules);
-        let asking = rules.find(|rule| rule.question.is_some() || !rule.parameters.is_empty());
-        match asking.filter(|_| !self.makes_up_answers) {
-            None => Ok(Arc::new(Usual)),
-            Some(rule) if is_wanted => {
-                Err(BuildError::NoPolicy { agent: agent.clone(), rule: rule.name.clone() })
-            }
-            // It plays only if a start names it.
-            Some(_) => Ok(Arc::new(|_: &Situation<'_>| Answer::noop().because("it has no policy"))),
-        }
-    }
+    /// A rule of its that needs a policy.
+    asking: Option<SmolStr>,
+    /// Whether it was added or cast, and so is sure to play.
+    is_wanted: bool,
 }
 
 #[derive(Default)]
-struct Company {
-    members: Vec<Member>,
+pub(super) struct Company(IndexMap<SmolStr, Member>);
+
+/// One edition's agents, as they are gathered.
+struct Troupe<'a> {
+    protocol: &'a Protocol,
+    company: &'a mut Company,
+    /// Only the latest edition gives agents their first beliefs.
+    is_latest: bool,
+    plans: Vec<AgentPlan>,
+    parts: Vec<Part>,
     by_name: FxHashMap<SmolStr, u32>,
 }
 
-impl Company {
-    fn add(&mut self, protocol: &Protocol, agent: Agent) -> Result<u32, BuildError> {
-        let position = self.members.len() as u32;
-        if self.by_name.insert(agent.name.clone(), position).is_some() {
-            return Err(fault(&agent, "is added twice; give one of them another name"));
+impl Casting {
+    pub fn of(plan: &Plan) -> Self {
+        let (agents, roles) =
+            (plan.agents.iter().cloned().map(Agent::of), plan.cast.clone().into_iter());
+        Self {
+            agents: agents.collect(),
+            roles: roles.collect(),
+            makes_up_answers: true,
+            ..Self::default()
         }
-        let mut beliefs = Beliefs::default();
-        let conduct =
-            script(protocol, &agent)?.map(|script| conduct(protocol, &agent, script, &mut beliefs));
-        let conduct = conduct.transpose()?;
-        let roles = match &conduct {
-            Some(conduct) => conduct.script.roles,
-            None => {
-                agent.roles.iter().map(|role| protocol.role(role)).collect::<Result<Roles, _>>()?
+    }
+
+    /// Takes over the agents, parameters and cast of a plan, where they fit and nothing else is said.
+    pub fn inherit(&mut self, plan: &Plan, protocol: &Protocol) {
+        for old in plan.agents.iter().filter(|old| {
+            script(protocol, old).is_ok_and(|it| roles(protocol, old, it.as_deref()).is_ok())
+        }) {
+            match self.agents.iter_mut().find(|agent| agent.plan.name == old.name) {
+                Some(Agent { plan, .. })
+                    if plan.declaration == old.declaration && plan.items == old.items =>
+                {
+                    plan.parameters = old
+                        .parameters
+                        .clone()
+                        .into_iter()
+                        .chain(plan.parameters.drain(..))
+                        .collect();
+                }
+                Some(_) => {}
+                None => self.agents.push(Agent::of(old.clone())),
             }
+        }
+        let has = |name: &SmolStr| self.agents.iter().any(|agent| agent.plan.name == *name);
+        let cast = plan
+            .cast
+            .iter()
+            .filter(|(role, agent)| protocol.role(role).is_ok() && agent.as_ref().is_some_and(has));
+        let cast: Vec<_> = cast.map(|(role, agent)| (role.clone(), agent.clone())).collect();
+        self.roles.splice(..0, cast);
+    }
+
+    pub fn edition(
+        &self,
+        graph: Graph,
+        company: &mut Company,
+        is_latest: bool,
+    ) -> Result<(Edition, Plan), BuildError> {
+        let protocol = &**graph.protocol();
+        let (plans, parts, by_name) = Default::default();
+        let mut troupe = Troupe { protocol, company, is_latest, plans, parts, by_name };
+        for agent in &self.agents {
+            let position = troupe.add(agent)?;
+            troupe.company.0[position as usize].is_wanted |= is_latest && !agent.is_inherited;
+        }
+        for script in protocol.scripts() {
+            if !troupe.by_name.contains_key(&script.name) {
+                troupe.add(&Agent::declared(&script.name))?;
+            }
+        }
+        self.roles.iter().try_for_each(|(role, _)| protocol.role(role).map(drop))?;
+        let cast =
+            (0..protocol.roles().len()).map(|role| self.player(RoleId::new(role), &mut troupe));
+        let cast: Vec<Party> = cast.collect::<Result<_, _>>()?;
+        for (name, policy) in &self.policies {
+            let agent = troupe.agent_or_player(&cast, name)?;
+            troupe.company.0[agent as usize].policy = Some(policy.clone());
+        }
+        let usual = cast.iter().map(|party| party.agent.map(|_| party.name.clone()));
+        let plan = Plan::new(
+            protocol,
+            troupe.plans,
+            protocol.roles().iter().cloned().zip(usual).collect(),
+        );
+        let (parts, by_name) = (troupe.parts, troupe.by_name);
+        Ok((Edition::new(graph, parts, by_name, cast), plan))
+    }
+
+    fn player(&self, role: RoleId, troupe: &mut Troupe<'_>) -> Result<Party, BuildError> {
+        let role_name = &troupe.protocol.roles()[role];
+        let plays =
+            |name: &SmolStr| troupe.parts[troupe.by_name[name] as usize].roles.contains(role);
+        let known = troupe.plans.iter().map(|plan| &plan.name);
+        let name =
+            match self.roles.iter().rfind(|(name, _)| name == role_name).map(|(_, agent)| agent) {
+                Some(None) => return Ok(Party { name: role_name.clone(), agent: None }),
+                Some(Some(name)) if troupe.by_name.contains_key(name) && !plays(name) => {
+                    return Err(
+                        Refused::Miscast { role: role_name.clone(), agent: name.clone() }.into()
+                    );
+                }
+                Some(Some(name)) if troupe.by_name.contains_key(name) => Some(name.clone()),
+                Some(Some(name)) if name != role_name => {
+                    return Err(Unknown::new(
+                        "agent",
+                        name,
+                        known.chain([role_name]).map(SmolStr::as_str),
+                    )
+                    .into());
+                }
+                Some(Some(_)) => None,
+                None => known.into_iter().find(|name| plays(name)).cloned(),
+            };
+        let agent = match &name {
+            Some(name) => troupe.by_name[name],
+            None => troupe.add(&Agent::new(role_name).plays(role_name))?,
         };
-        if let Some((name, _)) = agent.parameters.first().filter(|_| conduct.is_none()) {
+        troupe.company.0[agent as usize].is_wanted |= troupe.is_latest;
+        Ok(Party { name: name.unwrap_or_else(|| role_name.clone()), agent: Some(agent) })
+    }
+
+    pub fn residents(&self, company: Company) -> Result<Vec<Resident>, BuildError> {
+        let residents =
+            company.0.into_iter().map(|(agent, Member { policy, beliefs, asking, is_wanted })| {
+                let own = policy.or_else(|| self.default_policy.clone());
+                let chooses = own.is_some();
+                let policy: Arc<dyn Policy> = match (own, asking.filter(|_| !self.makes_up_answers))
+                {
+                    (Some(own), _) => own,
+                    (None, None) => Arc::new(Usual),
+                    (None, Some(rule)) if is_wanted => {
+                        return Err(BuildError::NoPolicy { agent, rule });
+                    }
+                    // It plays only if a start names it.
+                    (None, Some(_)) => {
+                        Arc::new(|_: &Situation<'_>| Answer::noop().because("it has no policy"))
+                    }
+                };
+                Ok(Resident::new(
+                    policy,
+                    chooses,
+                    Some(beliefs).filter(|beliefs| beliefs.tables().next().is_some()),
+                ))
+            });
+        residents.collect()
+    }
+}
+
+/// An agent, one of its beliefs, that belief's columns, and its rows.
+type Unstored = (SmolStr, SmolStr, String, Vec<BeliefChange>);
+
+impl Company {
+    /// Replaces the rows of each belief that `stored` knows of. Gives the others.
+    pub fn load_beliefs(
+        &mut self,
+        mut stored: impl FnMut(&str, &str) -> Result<Option<StoredBelief>, JournalError>,
+    ) -> Result<Vec<Unstored>, BuildError> {
+        let mut unstored = Vec::new();
+        for (agent, Member { beliefs, .. }) in &mut self.0 {
+            for (table, belief, columns) in beliefs.tables().collect::<Vec<_>>() {
+                let Some(stored) = stored(agent, &belief)? else {
+                    unstored.push((agent.clone(), belief, columns, beliefs.as_additions(table)));
+                    continue;
+                };
+                if stored.columns != columns {
+                    return Err(other_columns(agent, &belief, &stored.columns));
+                }
+                let rows = stored
+                    .rows
+                    .iter()
+                    .map(|row| beliefs.row(table, row).map(|row| Edit::Add(table, row)));
+                let edits = [Ok(Edit::Remove(table, Vec::new()))].into_iter().chain(rows);
+                beliefs.apply(edits.collect::<Result<_, _>>()?, None);
+            }
+        }
+        Ok(unstored)
+    }
+}
+
+fn other_columns(agent: &SmolStr, belief: &str, columns: &str) -> BuildError {
+    let fault = format!(
+        "has `{belief}({columns})` in the journal; a belief with other columns needs another name"
+    );
+    BuildError::Agent { agent: agent.clone(), fault }
+}
+
+impl Troupe<'_> {
+    fn add(&mut self, Agent { plan, rows, policy, .. }: &Agent) -> Result<u32, BuildError> {
+        let new = || Member {
+            policy: policy.clone(),
+            beliefs: Beliefs::of(plan.name.clone()),
+            asking: None,
+            is_wanted: false,
+        };
+        let entry = self.company.0.entry(plan.name.clone());
+        let (position, member) = (entry.index(), entry.or_insert_with(new));
+        if self.by_name.insert(plan.name.clone(), position as u32).is_some() {
+            return Err(fault(plan, "is added twice; give one of them another name"));
+        }
+        let script = script(self.protocol, plan)?;
+        let roles = roles(self.protocol, plan, script.as_deref())?;
+        let mut rules = script.iter().flat_map(|script| &script.rules);
+        let asking = rules.find(|rule| rule.question.is_some() || !rule.parameters.is_empty());
+        member.asking = member.asking.take().or(asking.map(|rule| rule.name.clone()));
+        let beliefs = &mut member.beliefs;
+        let conduct =
+            script.map(|script| conduct(self.protocol, plan, script, beliefs)).transpose()?;
+        if let Some((name, _)) = plan.parameters.first().filter(|_| conduct.is_none()) {
             return Err(Unknown::new("parameter", name, []).into());
         }
-        for (belief, row) in &agent.rows {
+        if let Some(conduct) = conduct.as_ref().filter(|_| self.is_latest) {
+            let first = conduct
+                .initial_beliefs()
+                .map_err(|why| fault(plan, &format!("has no first beliefs: {why}")))?;
+            beliefs.apply(first, None);
+        }
+        for (belief, row) in rows {
             let table = beliefs.table(belief)?;
             beliefs.apply(vec![Edit::Add(table, beliefs.row(table, row)?)], None);
         }
-        self.members.push(Member { agent, part: Part { roles, conduct }, beliefs });
-        Ok(position)
+        self.parts.resize_with(self.parts.len().max(position + 1), Part::default);
+        self.parts[position] = Part { roles, conduct };
+        self.plans.push(plan.clone());
+        Ok(position as u32)
     }
 
-    fn agent_or_player(
-        &self,
-        protocol: &Protocol,
-        cast: &[Party],
-        name: &SmolStr,
-    ) -> Result<u32, BuildError> {
-        match (self.by_name.get(name), protocol.role(name)) {
+    fn agent_or_player(&self, cast: &[Party], name: &SmolStr) -> Result<u32, BuildError> {
+        match (self.by_name.get(name), self.protocol.role(name)) {
             (Some(agent), _) => Ok(*agent),
             (None, Ok(role)) => {
                 cast[role].agent.ok_or(BuildError::PolicyForOutside { role: name.clone() })
             }
             (None, Err(_)) => {
-                let agents = self.members.iter().map(|member| &member.agent.name);
                 let roles =
-                    protocol.roles().iter().filter(|role| !self.by_name.contains_key(*role));
-                Err(Unknown::new("agent or role", name, agents.chain(roles).map(SmolStr::as_str))
-                    .into())
+                    self.protocol.roles().iter().filter(|role| !self.by_name.contains_key(*role));
+                let known = self.plans.iter().map(|plan| &plan.name).chain(roles);
+                Err(Unknown::new("agent or role", name, known.map(SmolStr::as_str)).into())
             }
         }
     }
 }
 
-fn fault(agent: &Agent, fault: &str) -> BuildError {
+fn fault(agent: &AgentPlan, fault: &str) -> BuildError {
     BuildError::Agent { agent: agent.name.clone(), fault: fault.to_owned() }
 }
 
-fn script(protocol: &Protocol, agent: &Agent) -> Result<Option<Arc<Script>>, BuildError> {
+fn roles(
+    protocol: &Protocol,
+    agent: &AgentPlan,
+    script: Option<&Script>,
+) -> Result<Roles, Unknown> {
+    script.map_or_else(
+        || agent.roles.iter().map(|role| protocol.role(role)).collect(),
+        |script| Ok(script.roles),
+    )
+}
+
+fn script(protocol: &Protocol, agent: &AgentPlan) -> Result<Option<Arc<Script>>, BuildError> {
     let Some(declared) = &agent.declaration else {
         if agent.roles.is_empty() {
             return Err(fault(agent, "plays no role"));
         }
-        let source = || Source::new(format!("<agent {}>", agent.name), agent.source());
+        // Its own name need not be one that the language allows.
+        let text = || {
+            format!(
+                "agent Built plays {} {{\n  {}\n}}\n",
+                agent.roles.join(", "),
+                agent.items.join("\n  ")
+            )
+        };
+        let source = || Source::new(format!("<agent {}>", agent.name), text());
         let script = (!agent.items.is_empty()).then(|| protocol.compile_agent(source()));
         return Ok(script.transpose()?.map(Arc::new));
     };
@@ -201,7 +329,7 @@ fn script(protocol: &Protocol, agent: &Agent) -> Result<Option<Arc<Script>>, Bui
 
 fn conduct(
     protocol: &Protocol,
-    agent: &Agent,
+    agent: &AgentPlan,
     script: Arc<Script>,
     beliefs: &mut Beliefs,
 ) -> Result<Conduct, BuildError> {
@@ -214,8 +342,11 @@ fn conduct(
                 Refused::Value { owner: agent.name.clone(), name: name.clone(), error }
             })?;
     }
-    let conduct = Conduct::new(protocol, script, parameters, beliefs);
-    let rows = conduct.initial_beliefs();
-    beliefs.apply(rows.map_err(|why| fault(agent, &format!("has no first beliefs: {why}")))?, None);
-    Ok(conduct)
+    let tables = script.beliefs.iter().map(|belief| {
+        beliefs.declare(belief).ok_or_else(|| {
+            other_columns(&agent.name, &belief.name, &crate::beliefs::columns(belief))
+        })
+    });
+    let tables = tables.collect::<Result<_, _>>()?;
+    Ok(Conduct::new(protocol, script, parameters, tables))
 }

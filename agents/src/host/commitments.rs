@@ -6,7 +6,7 @@ use smol_str::SmolStr;
 use uuid::Uuid;
 
 use super::Host;
-use crate::ledger::{Clerk, Desk};
+use crate::ledger::Desk;
 use crate::refused::Refused;
 
 /// Selects commitments. A party is named by its player's name, or by its role.
@@ -106,10 +106,13 @@ impl Host {
     /// The matching commitments of open and lately ended enactments, the soonest due first.
     /// It looks at each of those enactments once.
     pub async fn commitments(&self, query: &Query) -> Result<Vec<Holding>, Refused> {
-        let (mut clerk, mut found) = (Clerk::new(self.shared()), Vec::new());
-        for cell in self.shared().store.all() {
-            clerk.attend(cell, |desk| query.select(desk, &mut found));
-        }
+        let mut found = Vec::new();
+        self.transact(|clerk| {
+            let cells = self.shared().store.all().into_iter();
+            cells.for_each(|cell| clerk.attend(cell, |desk| query.select(desk, &mut found)));
+            Ok(())
+        })
+        .await?;
         found.sort_by_key(|holding| (holding.obligation.due.is_none(), holding.obligation.due));
         Ok(found)
     }

@@ -1,14 +1,17 @@
-//! Running many enactments to their ends, and moving a manual clock.
+//! Keeping a host going: ringing alarms, running enactments to their ends, and moving a manual clock.
 
+use std::cmp::Reverse;
 use std::ops::Range;
-use std::sync::atomic::Ordering;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use handsel_engine::Duration;
+use handsel_engine::{Duration, Time};
 
 use super::Host;
-use crate::ledger::{Birth, Clerk, Lull};
+use crate::ledger::{Birth, Cell, Clerk, Desk, Lull};
 use crate::record::Ending;
 use crate::refused::Refused;
+use crate::shared::Shared;
 use crate::summary::Summary;
 
 const STARTS_PER_FLUSH: usize = 256;
@@ -20,7 +23,99 @@ fn begin_all(clerk: &mut Clerk<'_>, numbers: Range<u64>) {
     let first = shared.gauges.begun_by_host.fetch_add(count, Ordering::Relaxed);
     for (number, index) in numbers.zip(first..) {
         let dice = shared.dice.with(index);
-        clerk.begin(Birth { number, dice, cast: None, until_quiet: true }, |_| {});
+        clerk.begin(Birth::new(number, dice, None, true), |_| {});
+    }
+}
+
+/// Counts something for as long as it lives.
+struct Counted<'a>(&'a AtomicUsize);
+
+impl<'a> Counted<'a> {
+    fn new(count: &'a AtomicUsize) -> Self {
+        count.fetch_add(1, Ordering::AcqRel);
+        Self(count)
+    }
+}
+
+impl Drop for Counted<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::AcqRel);
+    }
+}
+
+/// Ends the quiet enactments that wait on beliefs which nothing will change.
+#[derive(Default)]
+struct Stall {
+    /// The oldest last.
+    waiting: Vec<Arc<Cell>>,
+    /// How often the clock has been moved while the same enactments were open.
+    jumps: (u64, (usize, u64)),
+}
+
+impl Stall {
+    /// Makes something happen in a host that is doing nothing. Says whether it could.
+    fn break_lull(&mut self, clerk: &mut Clerk<'_>, open: usize) -> bool {
+        let (shared, clock) = (clerk.shared, &clerk.shared.settings.clock);
+        match shared.alarms.lull(shared) {
+            Lull::Until(alarm) if clock.is_manual() => {
+                // The timer of an enactment that does not end when quiet can go on for ever.
+                let (jumps, since) = &mut self.jumps;
+                let now = (open, shared.gauges.begun.load(Ordering::Relaxed));
+                *jumps = if std::mem::replace(since, now) == now { *jumps + 1 } else { 0 };
+                let has_others = shared.gauges.open.load(Ordering::Acquire) > open;
+                if !(has_others && *jumps > shared.settings.max_moves && self.end_oldest(clerk)) {
+                    clock.set(alarm.max(clock.now()));
+                    shared.alarms.ring(shared);
+                }
+                true
+            }
+            Lull::None | Lull::Until(_) => false,
+            Lull::ForGood => self.end_oldest(clerk),
+        }
+    }
+
+    /// One at a time, since its rules `on end` may free the next. Says whether there was one.
+    fn end_oldest(&mut self, clerk: &mut Clerk<'_>) -> bool {
+        let agents = &clerk.shared.agents;
+        let mut end = |cell| {
+            let ends = |desk: &mut Desk<'_>| desk.entry.ending.is_none() && desk.is_quiet();
+            clerk.attend(cell, |desk| ends(desk).then(|| desk.end(Ending::Quiet)).is_some())
+        };
+        let has_ended = std::iter::from_fn(|| self.waiting.pop()).any(&mut end) || {
+            for beliefs in agents.iter().filter_map(|agent| agent.beliefs.as_ref()) {
+                self.waiting.extend(beliefs.lock().waiters.cells().cloned());
+            }
+            self.waiting.sort_unstable_by_key(|cell| Reverse(cell.number));
+            std::iter::from_fn(|| self.waiting.pop()).any(end)
+        };
+        clerk.flush();
+        has_ended
+    }
+}
+
+/// The task that rings alarms. When no call of [`Host::run`] does, it also ends what is quiet for good.
+pub(super) async fn keep_time(shared: &Shared) {
+    let (alarms, gauges, mut stall) = (&shared.alarms, &shared.gauges, Stall::default());
+    let has_beliefs = shared.agents.iter().any(|agent| agent.beliefs.is_some());
+    while shared.ensure_running().is_ok() {
+        let progress = gauges.progress.notified();
+        let may_stall = has_beliefs
+            && gauges.runs.load(Ordering::Acquire) == 0
+            && gauges.open_until_quiet.load(Ordering::Acquire) > 0;
+        let is_stalled = || may_stall && matches!(alarms.lull(shared), Lull::ForGood);
+        if alarms.ring(shared) || is_stalled() && stall.end_oldest(&mut Clerk::new(shared)) {
+            tokio::task::yield_now().await;
+            continue;
+        }
+        let next = alarms.next();
+        let doze = async { shared.settings.clock.doze_until(next.unwrap_or(Time::EPOCH)).await };
+        tokio::select! {
+            biased;
+            () = shared.closed() => {}
+            () = alarms.sooner.notified() => {}
+            () = progress, if has_beliefs => {}
+            () = doze, if next.is_some() => {}
+        }
     }
 }
 
@@ -31,7 +126,8 @@ impl Host {
     /// manual clock is moved to the next deadline or timer.
     pub async fn run(&self, enactments: u64, in_flight: usize) -> Result<Summary, Refused> {
         let (shared, mut left) = (self.shared(), enactments);
-        let (gauges, mut clerk) = (&shared.gauges, self.clerk()?);
+        let (gauges, mut clerk, mut stall) = (&shared.gauges, Clerk::new(shared), Stall::default());
+        let _running = Counted::new(&gauges.runs);
         loop {
             let progress = gauges.progress.notified();
             shared.ensure_running()?;
@@ -50,37 +146,10 @@ impl Host {
                 return Ok(self.summary());
             } else if open == 0 && free == 0 {
                 return Err(Refused::Overloaded { limit: shared.settings.max_open });
-            } else if was_busy || !self.break_lull(&mut clerk) {
+            } else if was_busy || !stall.break_lull(&mut clerk, open) {
                 progress.await;
             }
             tokio::task::coop::consume_budget().await;
-        }
-    }
-
-    /// Makes something happen in a host that is doing nothing. Says whether it could.
-    fn break_lull(&self, clerk: &mut Clerk<'_>) -> bool {
-        let (shared, clock) = (self.shared(), &self.shared().settings.clock);
-        match shared.alarms.lull(shared) {
-            Lull::Until(alarm) if clock.is_manual() => {
-                clock.set(alarm.max(clock.now()));
-                shared.alarms.ring(shared);
-                true
-            }
-            Lull::None | Lull::Until(_) => false,
-            // Nothing is left that could change the beliefs on which these wait.
-            Lull::ForGood => {
-                let beliefs = shared.agents.iter().filter_map(|agent| agent.beliefs.as_ref());
-                let waiting =
-                    beliefs.flat_map(|it| it.lock().waiters.cells().cloned().collect::<Vec<_>>());
-                let mut waiting: Vec<_> = waiting.collect();
-                waiting.sort_unstable_by_key(|cell| cell.number);
-                let ended = waiting.into_iter().filter_map(|cell| {
-                    clerk.attend(cell, |desk| desk.is_quiet().then(|| desk.end(Ending::Quiet)))
-                });
-                let any_ended = ended.count() > 0;
-                clerk.flush();
-                any_ended
-            }
         }
     }
 

@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use super::{Host, Player};
 use crate::feed::{Audience, Subscription};
-use crate::ledger::{Cell, Clerk, Desk, Phase};
+use crate::ledger::{Cell, Desk, Phase};
 use crate::record::Ending;
 use crate::refused::Refused;
 use crate::report::Report;
@@ -32,7 +32,7 @@ impl EnactmentHandle {
     }
 
     pub fn protocol(&self) -> &Arc<Protocol> {
-        &self.host.shared().editions[self.cell.edition].protocol
+        &self.host.shared().edition_at(self.cell.edition).protocol
     }
 
     /// A handle that acts and sees only as this role.
@@ -41,12 +41,17 @@ impl EnactmentHandle {
     }
 
     pub async fn report(&self) -> Result<Report, Refused> {
-        Ok(Report::of(&mut Clerk::new(self.host.shared()), &self.cell))
+        self.host.transact(|clerk| Ok(Report::of(clerk, &self.cell))).await
     }
 
     /// Ends it as it stands. Running deadlines stop, and the report names what is still owed.
     pub async fn end(&self) -> Result<Report, Refused> {
-        self.host.clerk()?.attend(self.cell.clone(), |desk| desk.end(Ending::Closed));
+        self.host.shared().ensure_running()?;
+        self.attend(|desk| {
+            desk.end(Ending::Closed);
+            Ok(())
+        })
+        .await?;
         self.ended().await
     }
 
@@ -79,6 +84,13 @@ impl EnactmentHandle {
         Subscription { host: self.host.clone(), records, viewer }
     }
 
+    pub(super) async fn attend<T>(
+        &self,
+        work: impl FnOnce(&mut Desk<'_>) -> Result<T, Refused>,
+    ) -> Result<T, Refused> {
+        self.host.transact(|clerk| clerk.attend(self.cell.clone(), work)).await
+    }
+
     /// Looks again at each change, until `outcome` gives one. It must give one for a filed enactment.
     pub(super) async fn until<T>(
         &self,
@@ -86,17 +98,17 @@ impl EnactmentHandle {
     ) -> Result<T, Refused> {
         let shared = self.host.shared();
         loop {
-            let looked = Clerk::new(shared).attend(self.cell.clone(), |desk| {
-                outcome(desk).ok_or_else(|| {
+            let looked = self.attend(|desk| {
+                Ok(outcome(desk).ok_or_else(|| {
                     desk.entry.extras().audience.get_or_insert_default().changed.subscribe()
-                })
+                }))
             });
-            match looked {
+            match looked.await? {
                 Ok(outcome) => return outcome,
                 Err(mut changes) => tokio::select! {
                     biased;
                     _ = changes.changed() => {}
-                    () = shared.closed() => return Err(Refused::ShutDown),
+                    () = shared.closed() => shared.ensure_running()?,
                 },
             }
         }

@@ -6,25 +6,29 @@ mod commitments;
 mod driving;
 mod handle;
 mod player;
+mod recovery;
+mod starting;
 mod written;
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use handsel_engine::{Protocol, Time, Unknown, Value};
 use serde_json::Value as Json;
 use smol_str::SmolStr;
 use tokio::task::JoinSet;
-use uuid::Uuid;
 
 pub use self::builder::{BuildError, Builder};
 pub use self::commitments::{Holding, Query};
 pub use self::handle::EnactmentHandle;
+pub(crate) use self::player::typed_fields;
 pub use self::player::{Player, Proposal, Receipt};
+pub(crate) use self::recovery::stage;
+pub use self::starting::Start;
 pub use self::written::{Agent, Rule};
 use crate::beliefs::{Beliefs, Edit, Row, TableId};
 use crate::feed::Subscription;
-use crate::ledger::{Birth, Clerk, keep_time};
+use crate::journal::{Line, Scribe};
+use crate::ledger::Clerk;
 use crate::refused::Refused;
 use crate::report::Report;
 use crate::shared::Shared;
@@ -49,28 +53,10 @@ impl Drop for CloseOnDrop {
     }
 }
 
-/// How an enactment is to begin.
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct Start {
-    players: Vec<(SmolStr, SmolStr)>,
-    until_quiet: bool,
-}
-
-impl Start {
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Has an agent play a role. Any other name is taken by the role's usual player, in or outside.
-    pub fn player(mut self, role: &str, name: &str) -> Self {
-        self.players.push((role.into(), name.into()));
-        self
-    }
-
-    /// Ends it once every agent waits with no timer set, as [`Host::run`] does.
-    pub fn until_quiet(self) -> Self {
-        Self { until_quiet: true, ..self }
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.shared.close();
+        self.shared.scribe.iter().for_each(Scribe::join);
     }
 }
 
@@ -79,14 +65,16 @@ impl Host {
         Builder::new(protocol.into())
     }
 
-    fn launch(shared: Shared) -> Self {
-        let (shared, mut tasks) = (Arc::new(shared), JoinSet::new());
+    fn launch(shared: Arc<Shared>) -> Self {
+        let mut tasks = JoinSet::new();
         for mailbox in 0..shared.mailboxes.len() {
             let guard = CloseOnDrop(shared.clone());
             tasks.spawn(async move { crate::agent::serve(&{ guard }.0, mailbox).await });
         }
         let guard = CloseOnDrop(shared.clone());
-        tasks.spawn(async move { keep_time(&{ guard }.0).await });
+        tasks.spawn(async move { driving::keep_time(&{ guard }.0).await });
+        let guard = CloseOnDrop(shared.clone());
+        tasks.spawn(async move { crate::outbox::serve(&{ guard }.0).await });
         Self(Arc::new(Running { shared, tasks: tasks.into() }))
     }
 
@@ -94,8 +82,19 @@ impl Host {
         &self.0.shared
     }
 
-    fn clerk(&self) -> Result<Clerk<'_>, Refused> {
-        self.shared().ensure_running().map(|()| Clerk::new(self.shared()))
+    /// Gives the result of `work` once all that it saw and did is safe in the journal.
+    async fn transact<T>(
+        &self,
+        work: impl FnOnce(&mut Clerk<'_>) -> Result<T, Refused>,
+    ) -> Result<T, Refused> {
+        let (done, position) = {
+            let mut clerk = Clerk::new(self.shared());
+            (work(&mut clerk), clerk.post.position)
+        };
+        if let Some(scribe) = &self.shared().scribe {
+            scribe.synced(position).await?;
+        }
+        done
     }
 
     pub fn protocol(&self) -> &Arc<Protocol> {
@@ -104,29 +103,6 @@ impl Host {
 
     pub fn now(&self) -> Time {
         self.shared().settings.clock.now()
-    }
-
-    pub async fn start(&self) -> Result<EnactmentHandle, Refused> {
-        self.start_with(Start::new()).await
-    }
-
-    pub async fn start_with(&self, start: Start) -> Result<EnactmentHandle, Refused> {
-        let (shared, mut clerk) = (self.shared(), self.clerk()?);
-        let players =
-            start.players.into_iter().map(|(role, name)| Ok((self.protocol().role(&role)?, name)));
-        let cast = shared.edition().cast_with(players.collect::<Result<Vec<_>, Unknown>>()?)?;
-        let number = shared.reserve(1, start.until_quiet)?.start;
-        let index = shared.gauges.begun_by_host.fetch_add(1, Ordering::Relaxed);
-        let birth =
-            Birth { number, dice: shared.dice.with(index), cast, until_quiet: start.until_quiet };
-        let cell = clerk.begin(birth, |desk| desk.cell.clone());
-        Ok(EnactmentHandle { host: self.clone(), cell })
-    }
-
-    /// An enactment that is open, or among the latest to have ended.
-    pub fn enactment(&self, id: Uuid) -> Result<EnactmentHandle, Refused> {
-        let cell = self.shared().store.get(id).ok_or(Refused::NoSuchEnactment(id))?;
-        Ok(EnactmentHandle { host: self.clone(), cell })
     }
 
     /// The open enactments, with the time of each one's latest move, the longest idle first.
@@ -146,10 +122,10 @@ impl Host {
         Subscription { host: self.clone(), records: self.shared().feed.subscribe(), viewer: None }
     }
 
-    /// The totals of the enactments that are over.
+    /// The totals of the enactments that have come to their ends in this host.
     pub fn summary(&self) -> Summary {
         let (shared, mut clerk) = (self.shared(), Clerk::new(self.shared()));
-        let (summary, troubled) = shared.store.summary(&shared.editions);
+        let (summary, troubled) = shared.store.summary(shared);
         Summary {
             troubled: troubled.iter().map(|cell| Report::of(&mut clerk, cell)).collect(),
             ..summary
@@ -158,15 +134,16 @@ impl Host {
 
     /// The rows of one of an agent's beliefs, in order, each a JSON array.
     pub async fn beliefs(&self, agent: &str, belief: &str) -> Result<Vec<Json>, Refused> {
-        self.with_beliefs(agent, belief, |beliefs, table| {
+        self.with_beliefs(agent, belief, |_, beliefs, table| {
             let rows = beliefs.matching(table, &[]);
             Ok(rows.map(|row| row.iter().map(Value::to_json).collect()).collect())
         })
+        .await
     }
 
     /// Adds a row, given as a JSON array, to an agent's beliefs. Its armed rules are checked again.
     pub async fn believe(&self, agent: &str, belief: &str, row: Json) -> Result<(), Refused> {
-        self.edit_beliefs(agent, belief, &row, Edit::Add)
+        self.edit_beliefs(agent, belief, &row, Edit::Add).await
     }
 
     /// Removes a row from an agent's beliefs, if it is there.
@@ -174,21 +151,27 @@ impl Host {
         self.edit_beliefs(agent, belief, &row, |table, row| {
             Edit::Remove(table, row.into_iter().map(Some).collect())
         })
+        .await
     }
 
-    fn edit_beliefs(
+    async fn edit_beliefs(
         &self,
         agent: &str,
         belief: &str,
         row: &Json,
         edit: impl FnOnce(TableId, Row) -> Edit,
     ) -> Result<(), Refused> {
-        let (mut clerk, position) = (self.clerk()?, self.agent(agent)?);
-        self.with_beliefs(agent, belief, |beliefs, table| {
-            beliefs.apply(vec![edit(table, beliefs.row(table, row)?)], None);
-            beliefs.announce(position, self.shared(), &mut clerk.post);
+        self.shared().ensure_running()?;
+        self.with_beliefs(agent, belief, |clerk, beliefs, table| {
+            let mut changes = Vec::new();
+            beliefs.apply(vec![edit(table, beliefs.row(table, row)?)], Some(&mut changes));
+            if !changes.is_empty() {
+                clerk.write(|now| Line::believed(agent, belief, None, changes, now));
+            }
+            beliefs.announce(self.agent(agent)?, self.shared(), &mut clerk.post);
             Ok(())
         })
+        .await
     }
 
     fn agent(&self, name: &str) -> Result<u32, Unknown> {
@@ -200,23 +183,30 @@ impl Host {
         })
     }
 
-    fn with_beliefs<T>(
+    async fn with_beliefs<T>(
         &self,
         agent: &str,
         belief: &str,
-        work: impl FnOnce(&mut Beliefs, TableId) -> Result<T, Refused>,
+        work: impl FnOnce(&mut Clerk<'_>, &mut Beliefs, TableId) -> Result<T, Refused>,
     ) -> Result<T, Refused> {
-        let beliefs = self.shared().agents[self.agent(agent)? as usize].beliefs.as_ref();
-        let mut beliefs = beliefs.ok_or_else(|| Unknown::new("belief", belief, []))?.lock();
-        let table = beliefs.table(belief)?;
-        work(&mut beliefs, table)
+        self.transact(|clerk| {
+            let beliefs = self.shared().agents[self.agent(agent)? as usize].beliefs.as_ref();
+            let mut beliefs = beliefs.ok_or_else(|| Unknown::new("belief", belief, []))?.lock();
+            // Any record so far may have changed them.
+            clerk.post.position = self.shared().scribe.as_ref().map_or(0, Scribe::appended);
+            let table = beliefs.table(belief)?;
+            work(clerk, &mut beliefs, table)
+        })
+        .await
     }
 
-    /// Stops the agents, and returns when they have stopped. Policies still at work are dropped,
+    /// Stops the agents, and returns when they have stopped and the journal is closed. Policies still at work are dropped,
     /// and callers that wait are refused. Reports, beliefs and commitments can still be read.
     pub async fn shutdown(&self) {
         self.shared().close();
         let mut tasks = self.0.tasks.lock().await;
         while tasks.join_next().await.is_some() {}
+        self.shared().scribe.iter().for_each(Scribe::stop);
+        self.shared().stopped().await;
     }
 }

@@ -8,9 +8,9 @@ use smol_str::SmolStr;
 use super::EnactmentHandle;
 use crate::feed::Subscription;
 use crate::hold::Hold;
-use crate::ledger::{Clerk, Desk};
+use crate::ledger::Desk;
 use crate::record::Shift;
-use crate::refused::Refused;
+use crate::refused::{Refused, check_id};
 
 /// A cloneable handle that acts and sees only as one role.
 #[derive(Clone, Debug)]
@@ -26,13 +26,27 @@ pub struct Proposal {
     message: SmolStr,
     fields: Json,
     saw: Option<u64>,
+    id: Option<SmolStr>,
+    effects: Vec<(SmolStr, Json)>,
 }
 
 impl Proposal {
     /// `fields` is a JSON object, or null for a message without any. Money, times and durations
     /// can be strings: `"19.90"`, `"2026-03-02T09:00:00Z"`, `"3d"`.
     pub fn new(message: &str, fields: Json) -> Self {
-        Self { message: message.into(), fields, saw: None }
+        Self { message: message.into(), fields, saw: None, id: None, effects: Vec::new() }
+    }
+
+    /// Makes a retry safe: within one role of one enactment, a second proposal with this id gets
+    /// the first one's receipt, or a conflict if its message or fields differ.
+    pub fn id(self, id: &str) -> Self {
+        Self { id: Some(id.into()), ..self }
+    }
+
+    /// If the message is sent, puts a side effect in the host's outbox with it.
+    pub fn effect(mut self, name: &str, data: Json) -> Self {
+        self.effects.push((name.into(), data));
+        self
     }
 
     /// Has it refused as stale unless the enactment is still at this sequence number.
@@ -60,12 +74,15 @@ impl Player {
     }
 
     pub async fn propose(&self, proposal: Proposal) -> Result<Receipt, Refused> {
-        let EnactmentHandle { host, cell } = &self.enactment;
-        host.clerk()?.attend(cell.clone(), |desk| {
-            let accepted = self.accept(desk, &proposal);
-            accepted
-                .inspect_err(|refused| desk.record_refusal(self.role, &proposal.message, refused))
-        })
+        self.enactment.host.shared().ensure_running()?;
+        self.enactment
+            .attend(|desk| {
+                let accepted = self.accept(desk, &proposal);
+                accepted.inspect_err(|refused| {
+                    desk.record_refusal(self.role, &proposal.message, refused)
+                })
+            })
+            .await
     }
 
     fn accept(&self, desk: &mut Desk<'_>, proposal: &Proposal) -> Result<Receipt, Refused> {
@@ -84,18 +101,36 @@ impl Player {
             return Err(Refused::WrongSender { message, sender });
         }
         let fields = typed_fields(message, &proposal.fields)?;
+        check_id(proposal.id.as_ref())?;
+        let key = proposal.id.clone().map(|id| (self.role, id));
+        if let Some(key) = &key
+            && let Some((sent, sent_fields, receipt)) = desk.entry.extras().receipts.get(key)
+        {
+            let is_retry = *sent == id && *sent_fields == fields;
+            return is_retry
+                .then(|| receipt.clone())
+                .ok_or_else(|| Refused::Conflict { id: key.1.clone() });
+        }
         desk.ensure_open()?;
+        desk.shared.outbox.check(&proposal.effects)?;
         if let Some(saw) = proposal.saw.filter(|saw| *saw != desk.entry.sequence) {
             return Err(Refused::Stale { saw, current: desk.entry.sequence });
         }
         let consequences = desk.make(Move::Send(id, &fields))?;
-        desk.record_sent(id, &fields, consequences, None);
+        let effects = desk.post_effects(&proposal.effects);
+        desk.record_sent(id, &fields, consequences, |sent| {
+            (sent.id, sent.effects) = (proposal.id.clone(), effects)
+        });
         desk.entry.forgive_moves();
-        Ok(Receipt {
+        let receipt = Receipt {
             sequence: desk.entry.sequence,
             time: desk.now,
             changes: Shift::all(protocol, consequences),
-        })
+        };
+        if let Some(key) = key {
+            desk.entry.extras().receipts.insert(key, (id, fields, receipt.clone()));
+        }
+        Ok(receipt)
     }
 
     /// What is enabled, live and best, and what the role owes and can claim.
@@ -116,8 +151,8 @@ impl Player {
     /// Why the role's player is making no move.
     pub async fn why(&self) -> Result<Vec<Hold>, Refused> {
         let EnactmentHandle { host, cell } = &self.enactment;
-        let mut clerk = Clerk::new(host.shared());
-        Ok(clerk.attend_as(cell.clone(), self.role, |desk, beliefs| desk.holds(self.role, beliefs)))
+        let holds = |desk: &mut Desk<'_>, beliefs: Option<&_>| Ok(desk.holds(self.role, beliefs));
+        host.transact(|clerk| clerk.attend_as(cell.clone(), self.role, holds)).await
     }
 
     /// Waits until a message's fact holds, and gives those of its latest fields that the role may

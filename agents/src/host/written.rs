@@ -1,6 +1,6 @@
 //! Agents and rules made in Rust. They are put into `.hsl` words and compiled like any other.
 
-use std::fmt::{self, Write};
+use std::fmt;
 use std::sync::Arc;
 
 use handsel_engine::{Duration, Type};
@@ -8,18 +8,17 @@ use handsel_policies::Policy;
 use serde_json::Value as Json;
 use smol_str::SmolStr;
 
+use crate::journal::AgentPlan;
+
 /// An agent to add to a host.
 ///
 /// Names and rules are source code. Data goes in through [`Agent::set`] and [`Agent::believes`].
 #[derive(Clone)]
 #[must_use]
 pub struct Agent {
-    pub(super) name: SmolStr,
-    /// The `agent` declaration that it follows, in place of `roles` and `items`.
-    pub(super) declaration: Option<SmolStr>,
-    pub(super) roles: Vec<SmolStr>,
-    pub(super) items: Vec<String>,
-    pub(super) parameters: Vec<(SmolStr, Json)>,
+    pub(super) plan: AgentPlan,
+    /// It comes from a journal, and may never play.
+    pub(super) is_inherited: bool,
     pub(super) rows: Vec<(SmolStr, Json)>,
     pub(super) policy: Option<Arc<dyn Policy>>,
 }
@@ -28,28 +27,30 @@ impl Agent {
     /// Until it is given a rule, each enabled message of its roles is a candidate for its policy.
     pub fn new(name: &str) -> Self {
         Self {
-            name: name.into(),
-            declaration: None,
-            roles: Vec::new(),
-            items: Vec::new(),
-            parameters: Vec::new(),
-            rows: Vec::new(),
-            policy: None,
+            is_inherited: false,
+            ..Self::of(AgentPlan { name: name.into(), ..AgentPlan::default() })
         }
+    }
+
+    pub(super) fn of(plan: AgentPlan) -> Self {
+        Self { plan, is_inherited: true, rows: Vec::new(), policy: None }
     }
 
     /// The agent that the protocol's files declare under this name.
     pub fn declared(name: &str) -> Self {
-        Self { declaration: Some(name.into()), ..Self::new(name) }
+        let mut agent = Self::new(name);
+        agent.plan.declaration = Some(name.into());
+        agent
     }
 
     /// Another name, so that one declaration can make several agents, each with its own beliefs.
-    pub fn named(self, name: &str) -> Self {
-        Self { name: name.into(), ..self }
+    pub fn named(mut self, name: &str) -> Self {
+        self.plan.name = name.into();
+        self
     }
 
     pub fn plays(mut self, role: &str) -> Self {
-        self.roles.push(role.into());
+        self.plan.roles.push(role.into());
         self
     }
 
@@ -61,24 +62,24 @@ impl Agent {
     ) -> Self {
         let columns: Vec<_> =
             columns.into_iter().map(|(name, ty)| format!("{name}: {ty}")).collect();
-        self.items.push(format!("belief {name}({})", columns.join(", ")));
+        self.plan.items.push(format!("belief {name}({})", columns.join(", ")));
         self
     }
 
     /// Declares a parameter, with an expression for its default.
     pub fn param(mut self, name: &str, ty: Type, default: &str) -> Self {
-        self.items.push(format!("param {name}: {ty} = {default}"));
+        self.plan.items.push(format!("param {name}: {ty} = {default}"));
         self
     }
 
     pub fn rule(mut self, rule: Rule) -> Self {
-        self.items.push(rule.to_string());
+        self.plan.items.push(rule.to_string());
         self
     }
 
     /// Gives a parameter a value.
     pub fn set(mut self, parameter: &str, value: impl Into<Json>) -> Self {
-        self.parameters.push((parameter.into(), value.into()));
+        self.plan.parameters.insert(parameter.into(), value.into());
         self
     }
 
@@ -90,13 +91,6 @@ impl Agent {
 
     pub fn policy(self, policy: impl Policy) -> Self {
         Self { policy: Some(Arc::new(policy)), ..self }
-    }
-
-    /// Its declaration, under a name that is sure to be one.
-    pub(super) fn source(&self) -> String {
-        let mut source = format!("agent Built plays {} {{\n", self.roles.join(", "));
-        self.items.iter().for_each(|item| _ = writeln!(source, "  {item}"));
-        source + "}\n"
     }
 }
 

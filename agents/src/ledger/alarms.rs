@@ -24,7 +24,7 @@ pub(crate) enum Lull {
 pub(crate) struct Alarms {
     /// By time, then by the enactment's number.
     set: Mutex<BTreeMap<(Time, u64), Arc<Cell>>>,
-    sooner: Notify,
+    pub sooner: Notify,
 }
 
 impl Alarms {
@@ -41,7 +41,7 @@ impl Alarms {
         }
     }
 
-    fn next(&self) -> Option<Time> {
+    pub fn next(&self) -> Option<Time> {
         self.set.lock().first_key_value().map(|((time, _), _)| *time)
     }
 
@@ -71,24 +71,5 @@ impl Alarms {
         due.into_iter().for_each(|((time, _), cell)| clerk.attend(cell, |desk| desk.ring(time)));
         clerk.post.busy -= 1;
         true
-    }
-}
-
-/// The task that rings alarms.
-pub(crate) async fn keep_time(shared: &Shared) {
-    let alarms = &shared.alarms;
-    while shared.ensure_running().is_ok() {
-        if alarms.ring(shared) {
-            tokio::task::yield_now().await;
-            continue;
-        }
-        let next = alarms.next();
-        let doze = async { shared.settings.clock.doze_until(next.unwrap_or(Time::EPOCH)).await };
-        tokio::select! {
-            biased;
-            () = shared.closed() => {}
-            () = alarms.sooner.notified() => {}
-            () = doze, if next.is_some() => {}
-        }
     }
 }

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use handsel_engine::{Graph, Time};
 use handsel_policies::Dice;
 use parking_lot::Mutex;
+use uuid::Uuid;
 
+use super::desk::Next;
 use super::{Cell, Desk, Entry, Post};
 use crate::edition::Cast;
-use crate::record::{Happening, Shift};
+use crate::journal::Line;
 use crate::shared::Shared;
 
 /// Agents' turns take little longer than reading the clock does, so one reading serves several.
@@ -16,17 +18,16 @@ const TURNS_PER_READING: u8 = 64;
 
 /// An enactment for which room has been reserved.
 pub(crate) struct Birth {
+    pub id: Uuid,
     pub number: u64,
-    pub dice: Dice,
     pub cast: Option<Arc<Cast>>,
     pub until_quiet: bool,
 }
 
 impl Birth {
     #[inline(always)]
-    pub fn id(&self) -> uuid::Uuid {
-        let bits = u128::from(self.dice.bits()) << 64 | u128::from(self.dice.with(0).bits());
-        uuid::Builder::from_random_bytes(bits.to_be_bytes()).into_uuid()
+    pub fn new(number: u64, dice: Dice, cast: Option<Arc<Cast>>, until_quiet: bool) -> Self {
+        Self { id: crate::id::new(dice.bits(), number), number, cast, until_quiet }
     }
 }
 
@@ -64,7 +65,23 @@ impl<'a> Clerk<'a> {
     /// Passes the enactment's overdue deadlines, does `work`, and settles what follows from it.
     #[inline(always)]
     pub fn attend<T>(&mut self, cell: Arc<Cell>, work: impl FnOnce(&mut Desk<'_>) -> T) -> T {
-        let (shared, edition) = (self.shared, &self.shared.editions[cell.edition]);
+        self.at_desk(
+            cell,
+            #[inline(always)]
+            |desk| {
+                desk.pass_deadlines();
+                (work(desk), desk.settle())
+            },
+        )
+    }
+
+    #[inline(always)]
+    pub(super) fn at_desk<T>(
+        &mut self,
+        cell: Arc<Cell>,
+        work: impl FnOnce(&mut Desk<'_>) -> (T, Next),
+    ) -> T {
+        let (shared, edition) = (self.shared, self.shared.edition_at(cell.edition));
         let entered = cell.span.as_ref().map(|span| span.enter());
         let mut locked = cell.entry.lock();
         let (entry, is_followed) = (&mut *locked, shared.feed.is_followed());
@@ -83,27 +100,42 @@ impl<'a> Clerk<'a> {
             is_followed,
             moved: false,
         };
-        desk.pass_deadlines();
-        let done = work(&mut desk);
-        let next = desk.settle();
+        let (done, next) = work(&mut desk);
         if let Some(audience) = desk.entry.audience().filter(|_| desk.moved) {
             audience.changed.send_replace(());
         }
-        // Under the lock, so that an enactment's records are seen in order.
-        self.post.publish(shared);
+        self.post.publish(shared, &mut locked);
         drop(locked);
         drop(entered);
         self.post.forward(shared, cell, next);
         done
     }
 
-    /// Begins an enactment under the latest edition. `work` is done before any agent sees it.
+    /// Begins an enactment under the latest edition. `work` is done before it is recorded.
     #[inline(always)]
     pub fn begin<T>(&mut self, birth: Birth, work: impl FnOnce(&mut Desk<'_>) -> T) -> T {
-        let (shared, latest) = (self.shared, self.shared.editions.len() - 1);
+        let (shared, latest) = (self.shared, self.shared.latest());
         let now = self.read_clock(shared.feed.is_followed());
         let graph = self.graphs[latest].get_or_insert_with(|| shared.edition().view());
         begin(shared, latest, graph, &mut self.post, birth, now, work)
+    }
+
+    pub(super) fn graph(&mut self, edition: usize) -> &Graph {
+        self.graphs[edition].get_or_insert_with(|| self.shared.edition_at(edition).view())
+    }
+
+    /// Adds one of the host's own records to its journal, if it has one.
+    pub fn write(&mut self, line: impl FnOnce(Time) -> Line) {
+        if self.shared.scribe.is_some() {
+            self.post.lines.push(line(self.shared.settings.clock.now()));
+            self.post.append(self.shared);
+        }
+    }
+
+    /// Delivers another clerk's post, whose records are now synced.
+    pub fn deliver(&mut self, mut post: Post) {
+        post.deliver(self.shared, &mut self.graphs);
+        self.graphs.iter_mut().flatten().for_each(Graph::refresh);
     }
 
     pub fn flush(&mut self) {
@@ -138,11 +170,9 @@ fn begin<T>(
     now: Time,
     work: impl FnOnce(&mut Desk<'_>) -> T,
 ) -> T {
-    let (id, edition) = (birth.id(), &shared.editions[edition_number]);
-    let Birth { number, dice, cast, until_quiet } = birth;
-    let span =
-        tracing::info_span!(parent: None, "enactment", %id, protocol = %edition.protocol.name());
-    let mut span = (!span.is_none()).then(|| Box::new(span));
+    let (Birth { id, number, cast, until_quiet }, edition) =
+        (birth, shared.edition_at(edition_number));
+    let (dice, mut span) = (crate::id::dice(id), super::span(id, edition));
     let renewed = post.spare.pop().and_then(|mut spare| {
         // A handle may still hold it.
         let cell = Arc::get_mut(&mut spare).filter(|cell| cell.edition == edition_number)?;
@@ -171,15 +201,11 @@ fn begin<T>(
         is_followed,
         moved: true,
     };
-    desk.record(|desk| {
-        let names = desk.entry.cast(edition).iter().map(|party| party.name.clone());
-        let players = edition.protocol.roles().iter().cloned().zip(names).collect();
-        Happening::Started { players, changes: Shift::all(&edition.protocol, graph.opening()) }
-    });
     let done = work(&mut desk);
+    desk.record_start();
     let next = desk.settle();
     shared.store.insert(&cell);
-    post.publish(shared);
+    post.publish(shared, &mut locked);
     drop(locked);
     drop(entered);
     post.forward(shared, cell, next);

@@ -3,13 +3,12 @@
 use std::sync::Arc;
 
 use handsel_engine::{
-    Consequences, Duration, Event, Graph, MessageId, Move, Node, Refusal, RoleId, Routine, Time,
-    Value,
+    Consequences, Duration, Event, Graph, Move, Node, Refusal, RoleId, Routine, Time,
 };
 
 use super::{Cell, Entry, Phase, Post, is_complete, outcomes};
 use crate::edition::Edition;
-use crate::record::{Decision, Ending, Happening, Record, Sent, Shift};
+use crate::record::{Ending, Happening, Shift};
 use crate::refused::Refused;
 use crate::shared::Shared;
 
@@ -31,37 +30,13 @@ pub(crate) struct Desk<'a> {
     pub entry: &'a mut Entry,
     pub post: &'a mut Post,
     pub now: Time,
-    /// Whether the host has observers or subscribers.
+    /// Whether the host has a journal, observers or subscribers.
     pub is_followed: bool,
     /// Whether it has begun, moved or ended at this desk, or its rules have run since the end.
     pub moved: bool,
 }
 
 impl<'a> Desk<'a> {
-    /// Records are made only if somebody will see them.
-    #[inline]
-    pub fn is_recorded(&self) -> bool {
-        self.is_followed || self.entry.audience().is_some_and(|audience| audience.channel.is_some())
-    }
-
-    #[inline]
-    pub fn record(&mut self, happening: impl FnOnce(&Self) -> Happening) {
-        if self.is_recorded() {
-            self.note(happening);
-        }
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn note(&mut self, happening: impl FnOnce(&Self) -> Happening) {
-        let happening = happening(self);
-        let (enactment, number) = (self.cell.id, self.cell.number);
-        let record =
-            Record { enactment, number, sequence: self.entry.sequence, time: self.now, happening };
-        let channel = self.entry.audience().and_then(|audience| audience.channel.clone());
-        self.post.records.push((record, channel));
-    }
-
     pub fn role_name(&self, role: RoleId) -> smol_str::SmolStr {
         self.edition.protocol.roles()[role].clone()
     }
@@ -74,19 +49,25 @@ impl<'a> Desk<'a> {
     }
 
     fn pass_overdue(&mut self) {
-        while let Some((timeout, due)) = self.entry.enactment.overdue(self.graph, self.now)
-            && self.entry.ending.is_none()
-        {
-            let passed = self.make(Move::Timeout(timeout));
-            let consequences = passed.expect("the first overdue deadline can pass");
-            let protocol = &self.edition.protocol;
-            let timeout = protocol.event_name(Event::Timeout(timeout));
-            self.record(|_| Happening::TimedOut {
-                timeout,
-                due,
-                changes: Shift::all(protocol, consequences),
-            });
-        }
+        let may_move = self.entry.phase == Phase::Live && self.shared.ensure_running().is_ok();
+        while may_move && self.pass_first_overdue() {}
+    }
+
+    /// Says whether there was one.
+    pub(super) fn pass_first_overdue(&mut self) -> bool {
+        let overdue = self.entry.enactment.overdue(self.graph, self.now);
+        let Some((timeout, due)) = overdue.filter(|_| self.entry.ending.is_none()) else {
+            return false;
+        };
+        let consequences =
+            self.make(Move::Timeout(timeout)).expect("the first overdue deadline can pass");
+        let protocol = &self.edition.protocol;
+        self.record(|_| Happening::TimedOut {
+            timeout: protocol.event_name(Event::Timeout(timeout)),
+            due,
+            changes: Shift::all(protocol, consequences),
+        });
+        true
     }
 
     /// Checks a move and applies it. The caller records it, with whatever else it did.
@@ -122,41 +103,8 @@ impl<'a> Desk<'a> {
         tracing::debug!(%event, sequence = self.entry.sequence, "a move");
     }
 
-    #[inline]
-    pub fn record_sent(
-        &mut self,
-        message: MessageId,
-        fields: &[Option<Value>],
-        consequences: &Consequences,
-        decision: Option<Box<Decision>>,
-    ) {
-        self.record(|desk| {
-            let protocol = &desk.edition.protocol;
-            let message = &protocol.messages()[message];
-            let named = message.fields.iter().zip(fields.iter().flatten());
-            let late =
-                consequences.late.iter().map(|late| protocol.commitments()[*late].name.clone());
-            Happening::Sent(Sent {
-                message: message.name.clone(),
-                sender: desk.role_name(message.sender),
-                fields: named
-                    .map(|(typed, value)| (typed.name.to_string(), value.to_json()))
-                    .collect(),
-                changes: Shift::all(protocol, consequences),
-                late: late.collect(),
-                decision: decision.map(|decision| *decision),
-            })
-        });
-    }
-
     pub fn ensure_open(&self) -> Result<(), Refused> {
         self.entry.ending.clone().map_or(Ok(()), |ending| Err(Refused::Ended(ending)))
-    }
-
-    pub fn record_refusal(&mut self, role: RoleId, message: &str, refused: &Refused) {
-        let (message, why) = (message.into(), refused.to_string());
-        tracing::debug!(refused = %message, %why, "a refusal");
-        self.record(|desk| Happening::Refused { role: desk.role_name(role), message, why });
     }
 
     #[inline]
@@ -179,12 +127,13 @@ impl<'a> Desk<'a> {
         if self.cell.span.is_some() {
             tracing::debug!(%ending, "the end");
         }
-        self.record(|Desk { node, graph, .. }| Happening::Ended {
-            ending: ending.clone(),
+        self.entry.end(self.edition, ending, self.now);
+        self.record(|Desk { entry, node, graph, .. }| Happening::Ended {
+            ending: entry.ending.clone().expect("it has just ended"),
             complete: is_complete(node),
             outcomes: outcomes(graph, node),
+            lingers: entry.lingers(),
         });
-        self.entry.end(self.edition, ending, self.now);
         self.moved = true;
     }
 
@@ -236,13 +185,19 @@ impl<'a> Desk<'a> {
         if entry.turn_in_mail {
             return Next::Nothing;
         }
-        if let Some(role) = entry.due.minus(entry.asking).next_after(entry.last_turn) {
+        if let Some(role) = entry.due.next_after(entry.last_turn) {
             (entry.last_turn, entry.turn_in_mail) = (role, true);
             let agent = entry.casting(self.edition).agents[role];
             return Next::Turn { agent, role };
         }
-        if entry.ending.is_some() && entry.is_at_rest() && alarm.is_none() {
-            entry.phase = Phase::Retired;
+        if let Some(ending) =
+            entry.ending.as_ref().filter(|_| entry.is_at_rest() && alarm.is_none())
+        {
+            if entry.lingers() {
+                let ending = ending.clone();
+                self.record(|_| Happening::Closed { ending });
+            }
+            self.entry.phase = Phase::Retired;
             return Next::File;
         }
         Next::Nothing

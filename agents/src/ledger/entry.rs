@@ -1,10 +1,12 @@
 //! The state of one enactment, and what a move does to it.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
 use handsel_engine::{
-    Consequences, Enactment, Event, Graph, Move, Node, Refusal, RoleId, Roles, Time,
+    Consequences, Enactment, Event, Fields, Graph, MessageId, Move, Node, Refusal, RoleId, Roles,
+    Time,
 };
 use handsel_policies::{Dice, Party};
 use smol_str::SmolStr;
@@ -12,6 +14,7 @@ use smol_str::SmolStr;
 use super::Seats;
 use crate::edition::{Cast, Edition};
 use crate::feed::Audience;
+use crate::host::Receipt;
 use crate::record::Ending;
 use crate::rules::Stimulus;
 
@@ -37,6 +40,16 @@ pub(crate) struct Extras {
     pub children: u64,
     pub alarm: Option<Time>,
     pub audience: Option<Audience>,
+    /// The side effects so far, by which their keys are numbered.
+    pub effects: u64,
+    /// The key that it was started under.
+    pub key: Option<SmolStr>,
+    /// What each of a role's message ids was used for.
+    pub receipts: HashMap<(RoleId, SmolStr), (MessageId, Fields, Receipt)>,
+    /// Whether rules were left to fire when it ended.
+    pub lingers: bool,
+    /// The journal's position after its latest record.
+    pub written: u64,
 }
 
 pub(crate) struct Entry {
@@ -142,6 +155,11 @@ impl Entry {
         self.extras.as_ref()?.alarm
     }
 
+    #[inline]
+    pub fn lingers(&self) -> bool {
+        self.extras.as_ref().is_some_and(|extras| extras.lingers)
+    }
+
     /// Starts the count against the limit of moves again.
     pub fn forgive_moves(&mut self) {
         self.moves = 0;
@@ -212,7 +230,7 @@ impl Entry {
         for role in self.seats.with_notes().iter() {
             let conduct = edition.conduct(&self.cast(edition)[role]);
             let notes = self.seats.notes_mut(role);
-            notes.wake = None;
+            (notes.wake, notes.told) = (None, None);
             notes.verdict.take_if(|_| !ended);
             let Some(conduct) = conduct else { continue };
             notes.armed.arm(conduct, role, stimulus, at);
@@ -220,6 +238,9 @@ impl Entry {
                 if ended { notes.armed.outlast_the_end(conduct) } else { !notes.armed.is_empty() };
             if may_fire || !notes.interests.is_empty() {
                 self.due = self.due.with(role);
+            }
+            if may_fire && ended {
+                self.extras().lingers = true;
             }
         }
     }

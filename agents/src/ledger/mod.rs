@@ -10,6 +10,8 @@ mod clerk;
 mod desk;
 mod entry;
 mod post;
+mod recording;
+mod relive;
 mod seats;
 mod store;
 
@@ -17,13 +19,15 @@ use parking_lot::Mutex;
 use tracing::Span;
 use uuid::Uuid;
 
-pub(crate) use self::alarms::{Alarms, Lull, keep_time};
+pub(crate) use self::alarms::{Alarms, Lull};
 pub(crate) use self::clerk::{Birth, Clerk};
 pub(crate) use self::desk::Desk;
 pub(crate) use self::entry::{Entry, Phase, is_complete, outcomes};
 pub(crate) use self::post::Post;
+pub(crate) use self::relive::Purpose;
 pub(crate) use self::seats::{Seats, Verdict};
-pub(crate) use self::store::Store;
+pub(crate) use self::store::{Store, TROUBLED_KEPT};
+use crate::edition::Edition;
 
 /// One enactment.
 pub(crate) struct Cell {
@@ -33,4 +37,11 @@ pub(crate) struct Cell {
     /// `None` if no tracing subscriber wants it.
     pub span: Option<Box<Span>>,
     pub entry: Mutex<Entry>,
+}
+
+#[inline(always)]
+fn span(id: Uuid, edition: &Edition) -> Option<Box<Span>> {
+    let span =
+        tracing::info_span!(parent: None, "enactment", %id, protocol = %edition.protocol.name());
+    (!span.is_none()).then(|| Box::new(span))
 }

@@ -1,20 +1,29 @@
-//! What a clerk has yet to hand over: records, turns, and enactments to file.
+//! What a clerk has yet to hand over: records, turns, effects, and enactments to file.
+//!
+//! With a journal, all of it waits until the records are synced.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use handsel_engine::Graph;
 
-use super::Cell;
 use super::desk::Next;
+use super::{Cell, Entry};
 use crate::agent::Turn;
-use crate::feed::Channel;
-use crate::record::Record;
+use crate::feed::Shown;
+use crate::journal::Line;
+use crate::outbox::Effect;
 use crate::shared::Shared;
 
 #[derive(Default)]
 pub(crate) struct Post {
-    pub records: Vec<(Record, Option<Channel>)>,
+    pub lines: Vec<Line>,
+    pub shown: Vec<Shown>,
+    /// The journal's position that must be synced before what the clerk saw or did is told.
+    pub position: u64,
+    /// Whether lines have been appended since the last flush.
+    has_appended: bool,
+    effects: Vec<Effect>,
     turns: Vec<Turn>,
     /// The mailbox of each run of `turns`, and its length.
     runs: Vec<(usize, usize)>,
@@ -28,11 +37,30 @@ pub(crate) struct Post {
 }
 
 impl Post {
-    #[inline]
-    pub(super) fn publish(&mut self, shared: &Shared) {
-        if !self.records.is_empty() {
-            shared.feed.publish(&mut self.records);
+    /// Hands on an enactment's new records. It is done under the entry's lock, which keeps them in order.
+    #[inline(always)]
+    pub(super) fn publish(&mut self, shared: &Shared, entry: &mut Entry) {
+        if shared.scribe.is_some() {
+            let written = &mut entry.extras().written;
+            *written = self.append(shared).unwrap_or(*written);
+            self.position = self.position.max(*written);
+        } else if !self.shown.is_empty() {
+            shared.feed.publish(&mut self.shown);
         }
+    }
+
+    #[inline(never)]
+    pub(super) fn append(&mut self, shared: &Shared) -> Option<u64> {
+        let scribe =
+            shared.scribe.as_ref().filter(|_| !self.lines.is_empty() || !self.shown.is_empty())?;
+        (self.position, self.has_appended) =
+            (scribe.append(&mut self.lines, &mut self.shown), true);
+        Some(self.position)
+    }
+
+    pub fn effect(&mut self, effect: Effect) {
+        self.effects.push(effect);
+        self.busy += 1;
     }
 
     #[inline(always)]
@@ -56,10 +84,26 @@ impl Post {
 
     pub(super) fn flush(&mut self, shared: &Shared, graphs: &mut [Option<Graph>]) {
         // New work is counted before it is sent, and finished work after, so the host never seems idle early.
-        let (gauges, change) = (&shared.gauges, std::mem::take(&mut self.busy));
-        if change > 0 {
-            gauges.busy.fetch_add(change, Ordering::AcqRel);
+        if self.busy > 0 {
+            shared.gauges.busy.fetch_add(std::mem::take(&mut self.busy), Ordering::AcqRel);
         }
+        let Some(scribe) = &shared.scribe else { return self.deliver(shared, graphs) };
+        let is_empty = self.turns.is_empty()
+            && self.retired.is_empty()
+            && self.pokes.is_empty()
+            && self.effects.is_empty();
+        if self.has_appended || self.busy < 0 || !is_empty {
+            let kept = Self {
+                spare: std::mem::take(&mut self.spare),
+                position: self.position,
+                ..Self::default()
+            };
+            scribe.hold(std::mem::replace(self, kept));
+        }
+    }
+
+    pub(super) fn deliver(&mut self, shared: &Shared, graphs: &mut [Option<Graph>]) {
+        let (gauges, change) = (&shared.gauges, std::mem::take(&mut self.busy));
         let mut progressed = !self.retired.is_empty();
         if progressed {
             shared.store.file(shared, graphs, &mut self.retired);
@@ -71,6 +115,8 @@ impl Post {
         for agent in self.pokes.drain(..) {
             shared.mailboxes[agent as usize * shared.settings.lanes].poke();
         }
+        // The queue is open for as long as the host is.
+        self.effects.drain(..).for_each(|effect| drop(shared.outbox.queue.send(effect)));
         if change < 0 {
             progressed |= gauges.busy.fetch_add(change, Ordering::AcqRel) + change <= 0;
         }

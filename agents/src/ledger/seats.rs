@@ -12,6 +12,10 @@ use crate::rules::Armed;
 pub(crate) struct Verdict {
     /// Whether the policy has had its say.
     pub is_policys: bool,
+    /// It comes from the journal, and stands as long as the same candidates are offered.
+    pub is_recalled: bool,
+    /// A fingerprint of those candidates.
+    pub offered: u64,
     /// The armings of rules that need no policy, and could not be carried out.
     pub set_aside: Vec<u32>,
     pub reason: Option<SmolStr>,
@@ -29,6 +33,10 @@ pub(crate) struct Notes {
     pub interests: Vec<Interest>,
     pub wake: Option<Time>,
     pub verdict: Option<Box<Verdict>>,
+    /// The reasons of its latest recorded Noop, which is not recorded again while they stand.
+    pub told: Option<Box<[Hold]>>,
+    /// Whether it had a turn while its policy was at work.
+    pub missed_turn: bool,
     /// Of its policy, in a row.
     pub failures: u8,
 }
@@ -37,11 +45,12 @@ impl Notes {
     fn clear(&mut self) {
         self.armed.clear();
         self.interests.clear();
-        (self.wake, self.verdict, self.failures) = (None, None, 0);
+        (self.wake, self.verdict, self.told) = (None, None, None);
+        (self.missed_turn, self.failures) = (false, 0);
     }
 
     pub fn wake_by(&mut self, time: Option<Time>) {
-        self.wake = self.wake.into_iter().chain(time).min();
+        self.wake = self.wake.into_iter().chain(time.filter(|time| *time < Time::LAST)).min();
     }
 }
 

@@ -54,29 +54,56 @@ impl Armed {
             Stimulus::Start(changes) | Stimulus::Timeout(changes) => (changes, &[][..]),
             Stimulus::End => (&[][..], &[][..]),
         };
-        for (position, (rule, habit)) in
-            conduct.script.rules.iter().zip(&conduct.habits).enumerate()
+        for (position, (rule, traits)) in
+            conduct.script.rules.iter().zip(&conduct.traits).enumerate()
         {
-            let triggered = match (rule.trigger, stimulus) {
+            let times = match (rule.trigger, stimulus) {
+                _ if !rule.roles.contains(role) => 0,
                 (Trigger::Start | Trigger::Timer, Stimulus::Start(_))
-                | (Trigger::End, Stimulus::End) => true,
-                (Trigger::Message(awaited), Stimulus::Message(sent, ..)) => awaited == sent,
-                (Trigger::Change(commitment, states), _) => {
-                    changes.iter().any(|each| each.commitment == commitment && each.enters(states))
+                | (Trigger::End, Stimulus::End) => 1,
+                (Trigger::Message(awaited), Stimulus::Message(sent, ..)) => {
+                    usize::from(awaited == sent)
                 }
-                _ => false,
+                (Trigger::Change(commitment, states), _) => changes
+                    .iter()
+                    .filter(|each| each.commitment == commitment && each.enters(states))
+                    .count(),
+                _ => 0,
             };
-            if !triggered || !rule.roles.contains(role) {
+            if times == 0 {
                 continue;
             }
+            let keeps_fields = traits.queues && matches!(rule.trigger, Trigger::Message(_));
             let rule = RuleId::new(position);
-            if habit.settled {
+            if traits.settled {
                 self.armings.retain(|arming| !(arming.hopeless && arming.rule == rule));
             }
-            if habit.queues || self.armings.iter().all(|arming| arming.rule != rule) {
-                self.push(rule, now, habit.queues.then(|| fields.into()));
+            for _ in 0..times {
+                if traits.queues || self.armings.iter().all(|arming| arming.rule != rule) {
+                    self.push(rule, now, keeps_fields.then(|| fields.into()));
+                }
             }
         }
+    }
+
+    /// The arming that a recorded move used: the one that it names, or in another agent, the oldest that fits.
+    pub fn accounting_for(
+        &self,
+        conduct: &Conduct,
+        named: Option<(&str, u32)>,
+        message: Option<MessageId>,
+    ) -> Option<u32> {
+        let rule = |arming: &Arming| &conduct.script.rules[arming.rule];
+        let alike = self
+            .armings
+            .iter()
+            .filter(|it| rule(it).send.as_ref().map(|send| send.message) == message);
+        let namesakes =
+            alike.clone().filter(|it| named.is_some_and(|(name, _)| rule(it).name == name));
+        let same =
+            namesakes.clone().find(|it| named.is_some_and(|(_, number)| it.number == number));
+        let other = || namesakes.chain(alike.filter(|_| message.is_some())).next();
+        same.or_else(other).map(|arming| arming.number)
     }
 
     fn push(&mut self, rule: RuleId, since: Time, fields: Option<Box<[Option<Value>]>>) {

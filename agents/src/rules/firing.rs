@@ -5,7 +5,7 @@ use std::ops::ControlFlow::{Break, Continue};
 
 use handsel_engine::rules::{Action, BeliefId, Scope, Term, Trigger};
 use handsel_engine::{
-    Duration, Enactment, Fields, Graph, MessageId, RoleId, Time, Type, Typed, Unknown, Value,
+    Duration, Enactment, Fields, Graph, MessageId, RoleId, Sight, Time, Type, Typed, Unknown, Value,
 };
 use handsel_policies::{Admission, Ready};
 use indexmap::IndexSet;
@@ -64,10 +64,10 @@ impl Act {
         enactment: &Enactment,
         message: MessageId,
         admission: &Admission,
-        now: Time,
+        (now, sight): (Time, Sight),
     ) -> Result<Self, String> {
         let mut fields = supplied(admission, graph.protocol().messages()[message].fields.iter())?;
-        generate(graph, enactment, message, admission, now, &mut fields)?;
+        generate(graph, enactment, message, admission, (now, sight), &mut fields)?;
         Ok(Self { message: Some(message), fields })
     }
 }
@@ -78,11 +78,11 @@ fn generate(
     enactment: &Enactment,
     message: MessageId,
     admission: &Admission,
-    now: Time,
+    (now, sight): (Time, Sight),
     fields: &mut Fields,
 ) -> Result<(), String> {
     match admission.generate {
-        Some(aim) if !enactment.generate(graph, message, fields, aim, now) => {
+        Some(aim) if !enactment.generate(graph, message, fields, (aim, sight), now) => {
             Err(match enactment.preview(graph, message, fields) {
                 Ok(_) => "it would change nothing".to_owned(),
                 Err(why) => format!("no fields were found for it; {why}"),
@@ -102,7 +102,7 @@ impl Conduct {
         ready: &Ready,
         admission: &Admission,
     ) -> Result<(Act, Effects), String> {
-        let Setting { graph, enactment, now, .. } = setting;
+        let Setting { graph, enactment, now, sight, .. } = setting;
         let arming = armed.get(ready.arming).ok_or("it is no longer armed")?;
         let (dependence, mut fields) = (RefCell::default(), ready.fields.clone());
         let mut solver = Solver::new(self, arming, setting, &dependence);
@@ -128,7 +128,7 @@ impl Conduct {
                 solver.compute_fields(&mut fields)?;
             }
             if !rule.parameters.is_empty() {
-                generate(graph, enactment, send.message, admission, now, &mut fields)?;
+                generate(graph, enactment, send.message, admission, (now, sight), &mut fields)?;
             }
             for parameter in &rule.parameters {
                 if let Some((variable, field)) = parameter.variable.zip(parameter.field) {

@@ -8,14 +8,14 @@ mod survey;
 use std::sync::Arc;
 
 use handsel_engine::rules::{Local, Reading, Rule, Script, Term, Test, Trigger};
-use handsel_engine::{Protocol, Repeat, Value};
+use handsel_engine::{MessageId, Protocol, Repeat, Value};
 
 pub(crate) use self::arming::{Armed, Stimulus};
 pub(crate) use self::firing::{Act, Effects};
 pub(crate) use self::solve::Setting;
 pub use self::survey::CANDIDATES_PER_RULE;
 pub(crate) use self::survey::{Breadth, Survey};
-use crate::beliefs::{Beliefs, Edit, TableId};
+use crate::beliefs::{Edit, TableId};
 
 /// A script as one agent follows it.
 pub(crate) struct Conduct {
@@ -23,15 +23,17 @@ pub(crate) struct Conduct {
     parameters: Vec<Value>,
     /// The agent's table for each of the script's beliefs.
     tables: Vec<TableId>,
-    habits: Vec<Habit>,
+    traits: Vec<Traits>,
 }
 
 /// What follows from a rule's text.
-struct Habit {
-    /// It is armed once for each message, whose fields it keeps. Other rules are armed or not.
+struct Traits {
+    /// It is armed once for each event, and keeps a message's fields. Other rules are armed or not.
     queues: bool,
     /// Its condition can never come out otherwise for the same arming.
     settled: bool,
+    /// Its queued armings become ready in the order in which they were made.
+    in_order: bool,
 }
 
 impl Conduct {
@@ -39,11 +41,10 @@ impl Conduct {
         protocol: &Protocol,
         script: Arc<Script>,
         parameters: Vec<Value>,
-        beliefs: &mut Beliefs,
+        tables: Vec<TableId>,
     ) -> Self {
-        let tables = script.beliefs.iter().map(|belief| beliefs.declare(belief)).collect();
-        let habits = script.rules.iter().map(|rule| Habit::of(rule, protocol)).collect();
-        Self { script, parameters, tables, habits }
+        let traits = script.rules.iter().map(|rule| Traits::of(rule, protocol)).collect();
+        Self { script, parameters, tables, traits }
     }
 
     /// The rows of the script's `initially` block.
@@ -53,23 +54,30 @@ impl Conduct {
     }
 }
 
-impl Habit {
+impl Traits {
     fn of(rule: &Rule, protocol: &Protocol) -> Self {
-        let Trigger::Message(trigger) = rule.trigger else {
-            return Self { queues: false, settled: false };
+        let repeats = |message: MessageId| protocol.messages()[message].repeat != Repeat::Once;
+        let (may_recur, trigger) = match rule.trigger {
+            Trigger::Message(message) => (protocol.messages()[message].may_recur(), Some(message)),
+            Trigger::Change(..) => (true, None),
+            Trigger::Start | Trigger::End | Trigger::Timer => (false, None),
         };
-        let repeats = |message: handsel_engine::MessageId| {
-            protocol.messages()[message].repeat != Repeat::Once
-        };
-        let queues = protocol.messages()[trigger].may_recur()
-            && rule.send.as_ref().is_none_or(|send| repeats(send.message));
+        let queues = may_recur && rule.send.as_ref().is_none_or(|send| repeats(send.message));
+        let is_constant =
+            |leaf: &Term| matches!(leaf, Term::Literal(_) | Term::Local(Local::Parameter(_)));
+        let in_order =
+            rule.delay.as_ref().is_none_or(|delay| !delay.any_leaf(&mut |leaf| !is_constant(leaf)));
         let varies = |leaf: &Term| match leaf {
             Term::Literal(_) | Term::Local(Local::Parameter(_) | Local::Player(_)) => false,
-            Term::Read(Reading::Latest(field)) => field.message != trigger,
+            Term::Read(Reading::Latest(field)) => Some(field.message) != trigger,
             _ => true,
         };
         let condition = rule.condition.as_ref();
-        Self { queues, settled: queues && condition.is_some_and(|it| is_fixed(&it.test, &varies)) }
+        Self {
+            queues,
+            in_order,
+            settled: queues && condition.is_some_and(|it| is_fixed(&it.test, &varies)),
+        }
     }
 }
 

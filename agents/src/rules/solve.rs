@@ -7,7 +7,7 @@ use handsel_engine::rules::{
     Aggregate, Column, Comparison, Condition, Fold, Local, Operator, Pattern, Reading, Rule, Scope,
     Term, Test, Trigger, Undefined,
 };
-use handsel_engine::{Decimal, Duration, Enactment, Fields, Graph, Readings, Time, Value};
+use handsel_engine::{Decimal, Duration, Enactment, Fields, Graph, Readings, Sight, Time, Value};
 use handsel_policies::{Dice, Party};
 
 use super::Conduct;
@@ -22,6 +22,7 @@ pub(crate) struct Setting<'a> {
     pub cast: &'a [Party],
     pub beliefs: &'a Beliefs,
     pub now: Time,
+    pub sight: Sight,
     /// The same for all of the seat's decisions.
     pub dice: Dice,
 }

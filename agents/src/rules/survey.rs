@@ -18,7 +18,7 @@ pub const CANDIDATES_PER_RULE: usize = 256;
 /// How much a survey finds out.
 #[derive(Clone, Copy)]
 pub(crate) struct Breadth {
-    /// Every way for each rule, for a policy that chooses. Otherwise only the first.
+    /// Every way for each rule, for a policy that chooses. Otherwise only the first that is sure to work.
     pub all_ways: bool,
     pub explained: bool,
     /// Only the rules that outlast the end count.
@@ -45,12 +45,16 @@ impl Conduct {
         breadth: Breadth,
     ) -> Survey {
         let (mut survey, dependence) = (Survey::default(), RefCell::default());
-        let wanted = if breadth.all_ways { CANDIDATES_PER_RULE } else { 1 };
-        let mut offered: smallvec::SmallVec<[usize; 8]> = smallvec::smallvec![0; self.habits.len()];
+        let mut offered: smallvec::SmallVec<[usize; 8]> = smallvec::smallvec![0; self.traits.len()];
         for arming in &armed.armings {
             let rule = &self.script.rules[arming.rule];
             let offered = &mut offered[arming.rule.index()];
-            if *offered == wanted
+            let wanted = if breadth.all_ways || !rule.parameters.is_empty() {
+                CANDIDATES_PER_RULE
+            } else {
+                1
+            };
+            if *offered >= wanted
                 || set_aside.contains(&arming.number)
                 || arming.hopeless && !breadth.explained
                 || breadth.ended && !self.outlasts_the_end(arming.rule)
@@ -69,8 +73,13 @@ impl Conduct {
                     break;
                 }
                 None => {}
-                Some(Held { hopeless, cause }) => {
-                    if hopeless && self.habits[arming.rule].settled {
+                Some(Held { reach, cause }) => {
+                    if reach == Reach::Rule
+                        || reach == Reach::Delay && self.traits[arming.rule].in_order
+                    {
+                        *offered = wanted;
+                    }
+                    if reach == Reach::Condition && self.traits[arming.rule].settled {
                         survey.hopeless.push(arming.number);
                     }
                     let hold = cause.map(|cause| Hold::on(&rule.name, cause));
@@ -89,9 +98,17 @@ impl Conduct {
     }
 }
 
+/// What a hold says of the rule's other armings, and of this one's future.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reach {
+    Rule,
+    Delay,
+    Condition,
+    Arming,
+}
+
 struct Held {
-    /// The condition was false.
-    hopeless: bool,
+    reach: Reach,
     /// Worded only if the survey is explained.
     cause: Option<Cause>,
 }
@@ -105,12 +122,12 @@ fn offer(
 ) -> Option<Held> {
     let (Setting { graph, enactment, now, .. }, rule) = (solver.setting, solver.rule);
     let held =
-        |hopeless, cause: &dyn Fn() -> Cause| Some(Held { hopeless, cause: explained.then(cause) });
+        |reach, cause: &dyn Fn() -> Cause| Some(Held { reach, cause: explained.then(cause) });
     if let Some(send) = &rule.send
         && enactment.node(graph).child(Event::Message(send.message)).is_none()
     {
         let why = || enactment.why_not(graph, send.message).map(|why| why.to_string());
-        return held(false, &|| Cause::NotEnabled { why: why().unwrap_or_default() });
+        return held(Reach::Rule, &|| Cause::NotEnabled { why: why().unwrap_or_default() });
     }
     if rule.trigger == Trigger::Timer
         && let Ok(Some(period)) = solver.delay()
@@ -118,7 +135,7 @@ fn offer(
         let beat = last_beat(solver.arming.since, period, now);
         if beat == solver.arming.since {
             solver.dependence.borrow_mut().wake_at(beat + period);
-            return held(false, &|| Cause::Waiting { until: beat + period, reason: None });
+            return held(Reach::Arming, &|| Cause::Waiting { until: beat + period, reason: None });
         }
         solver.beats = Some((beat, beat + period));
     }
@@ -134,14 +151,21 @@ fn offer(
     if solver.overflowed.get() {
         ready.truncate(first);
         let why = "its condition is too large, or too fine, to compute exactly";
-        return held(false, &|| Cause::Unworkable { why: why.to_owned() });
+        return held(Reach::Arming, &|| Cause::Unworkable { why: why.to_owned() });
     }
     match false_conjunct {
         _ if ready.len() > first => None,
-        Some(conjunct) => held(true, &|| Cause::ConditionFalse {
+        Some(conjunct) => held(Reach::Condition, &|| Cause::ConditionFalse {
             condition: solver.conduct.script.quote(conjunct),
         }),
-        None => Some(Held { hopeless: false, cause: obstacle.filter(|_| explained) }),
+        None => {
+            let reach = if matches!(obstacle, Some(Cause::Waiting { .. })) {
+                Reach::Delay
+            } else {
+                Reach::Arming
+            };
+            Some(Held { reach, cause: obstacle.filter(|_| explained) })
+        }
     }
 }
 

@@ -1,10 +1,31 @@
 //! Hosts, driven as a program that embeds them would drive them.
 
-mod deadlines;
-mod embedding;
-mod faults;
-mod policies;
-mod rig;
-mod rules;
+#![expect(clippy::duplicate_mod, reason = "one suite runs against each store")]
 
-use rig::builder;
+mod journal;
+mod recovery;
+mod rig;
+
+#[path = "suite"]
+mod memory {
+    use crate::rig::in_memory as builder;
+
+    mod deadlines;
+    mod embedding;
+    mod faults;
+    mod policies;
+    mod retries;
+    mod rules;
+}
+
+#[path = "suite"]
+mod sqlite {
+    use crate::rig::journaled as builder;
+
+    mod deadlines;
+    mod embedding;
+    mod faults;
+    mod policies;
+    mod retries;
+    mod rules;
+}

@@ -1,8 +1,12 @@
+use std::cell::RefCell;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use handsel_agents::journal::{JournalError, Moment, Reader, Replayed, Selection};
 use handsel_agents::{Builder, Clock, Happening, Host, Player, Record};
 use handsel_engine::{Protocol, Time};
 use parking_lot::Mutex;
+use tempfile::TempDir;
 
 pub const START: Time = Time::from_micros(1_800_000_000_000_000);
 
@@ -28,8 +32,33 @@ pub const RALLY: &str = "protocol Rally {
 ";
 
 /// On a manual clock, with a fixed seed.
-pub fn builder(text: &str) -> Builder {
+pub fn in_memory(text: &str) -> Builder {
     Host::builder(text.parse::<Protocol>().unwrap()).clock(Clock::manual(START)).seed(1)
+}
+
+/// The same, with a journal of its own.
+pub fn journaled(text: &str) -> Builder {
+    in_memory(text).journal(scratch("journal.db"))
+}
+
+/// A path in a new folder, which is removed when the test's thread ends.
+pub fn scratch(name: &str) -> PathBuf {
+    thread_local!(static FOLDERS: RefCell<Vec<TempDir>> = RefCell::default());
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join(name);
+    FOLDERS.with_borrow_mut(|folders| folders.push(folder));
+    path
+}
+
+pub fn replay(path: &Path) -> Result<Replayed, JournalError> {
+    Reader::open(path)?.replay(&Selection::default(), |_| Ok(()))
+}
+
+pub fn stored(path: &Path) -> Log {
+    let log = Log::default();
+    let keep = |moment: &Moment<'_>| moment.record().map(|record| log.0.lock().extend(record));
+    Reader::open(path).unwrap().walk(&Selection::default(), keep).unwrap();
+    log
 }
 
 #[derive(Clone, Default)]

@@ -69,6 +69,7 @@ pub(crate) fn compile_protocol(
     let prospects =
         Prospects::solve(&machine).map_err(|exhausted| vec![exhausted.blame(name.span)])?;
     Ok(Protocol {
+        definitions: Vec::new(),
         name: name.text.clone(),
         sources: sources.clone(),
         vocabulary,

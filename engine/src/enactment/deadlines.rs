@@ -75,6 +75,7 @@ impl Enactment {
         let running = self.node(graph).timeouts().iter();
         running
             .filter_map(|timeout| Some((*timeout, self.due(graph.protocol(), *timeout)?)))
+            .filter(|(_, due)| *due < Time::LAST)
             .min_by_key(|(_, due)| *due)
     }
 

@@ -6,7 +6,7 @@
 use rust_decimal::Decimal;
 
 use super::Enactment;
-use crate::graph::{Branch, Graph};
+use crate::graph::Graph;
 use crate::ids::MessageId;
 use crate::protocol::{Event, Protocol};
 use crate::symbolic::Way;
@@ -20,8 +20,17 @@ const PASSES: usize = 4;
 pub enum Aim {
     /// Only that the message is enabled, with as good a result as can be had.
     Legal,
-    /// Also that it changes the state, or brings a count nearer to what a comparison asks.
+    /// Also that it changes the state, or brings a count or a sum nearer to what a comparison asks.
     Progress,
+}
+
+/// What the search for fields may read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sight {
+    /// What the sender may see. Against a hidden field it can only try round numbers, as anyone could.
+    Sender,
+    /// The same, and then hidden fields too, which the message may give away.
+    All,
 }
 
 impl Typed {
@@ -56,7 +65,7 @@ impl Enactment {
         graph: &Graph,
         message: MessageId,
         fields: &mut Fields,
-        aim: Aim,
+        (aim, sight): (Aim, Sight),
         now: Time,
     ) -> bool {
         let protocol = graph.protocol();
@@ -74,14 +83,28 @@ impl Enactment {
         if !compared {
             return aim == Aim::Legal || child.changes_state;
         }
-        let search = Search { enactment: self, protocol, message, open, now };
-        let worthwhile = |branch: &&Branch| {
-            aim == Aim::Legal || branch.changes_state || search.counts_toward_something()
-        };
-        // A price of nothing meets many comparisons, and is the last thing to offer.
-        for only_positive in [true, false] {
-            for way in child.branches.iter().filter(worthwhile).flat_map(|branch| &branch.ways) {
-                if let Some(found) = search.toward(*way, fields.clone(), only_positive) {
+        let mut search =
+            Search { enactment: self, protocol, message, open, now, sight: Sight::Sender };
+        let has_secrets =
+            sight == Sight::All && search.comparisons().any(|it| search.is_hidden(it));
+        for sight in [Some(Sight::Sender), has_secrets.then_some(Sight::All)].into_iter().flatten()
+        {
+            search.sight = sight;
+            // A price of nothing meets many comparisons, and is the last thing to offer.
+            for (only_positive, branch) in [true, false]
+                .into_iter()
+                .flat_map(|it| child.branches.iter().map(move |branch| (it, branch)))
+            {
+                let is_worthwhile = |found: &Fields| {
+                    aim == Aim::Legal
+                        || branch.changes_state
+                        || search.counts_toward_something(found)
+                };
+                let found = branch
+                    .ways
+                    .iter()
+                    .filter_map(|way| search.toward(*way, fields.clone(), only_positive));
+                if let Some(found) = found.into_iter().find(is_worthwhile) {
                     *fields = found;
                     return true;
                 }
@@ -97,6 +120,7 @@ struct Search<'a> {
     message: MessageId,
     open: Vec<usize>,
     now: Time,
+    sight: Sight,
 }
 
 impl Search<'_> {
@@ -108,13 +132,20 @@ impl Search<'_> {
         comparison.gap(&self.enactment.readings(self.protocol).proposing(self.message, fields))
     }
 
-    fn counts_toward_something(&self) -> bool {
+    fn is_hidden(&self, comparison: &Comparison) -> bool {
+        let messages = self.protocol.messages();
+        comparison.reads(|reading| {
+            !matches!(reading, Reading::Count(_))
+                && !messages[reading.message()].is_shown_to(messages[self.message].sender)
+        })
+    }
+
+    fn counts_toward_something(&self, fields: &Fields) -> bool {
         let branching = self.protocol.machine.sending(self.message).branching;
-        let blank = smallvec::smallvec![None; self.protocol.messages()[self.message].fields.len()];
         self.comparisons().enumerate().any(|(position, comparison)| {
             let gaps = comparison
                 .gap(&self.enactment.readings(self.protocol))
-                .zip(self.gap(comparison, &blank));
+                .zip(self.gap(comparison, fields));
             branching >> position & 1 == 1
                 && gaps.is_some_and(|(before, after)| after.abs() < before.abs())
         })
@@ -165,7 +196,14 @@ impl Search<'_> {
             comparison
                 .reads(|reading| [Reading::Latest(this), Reading::Sum(this)].contains(&reading))
         };
-        let comparisons = self.comparisons().filter(reads_field);
+        let is_blind =
+            |comparison: &&Comparison| self.sight == Sight::Sender && self.is_hidden(comparison);
+        let comparisons = self.comparisons().filter(reads_field).filter(|it| !is_blind(it));
+        let guesses = if self.comparisons().filter(reads_field).any(|it| is_blind(&it)) {
+            0..13
+        } else {
+            0..0
+        };
         let unit = match typed.ty {
             Type::Bool => return vec![true.into(), false.into()],
             Type::Text | Type::Json => {
@@ -198,6 +236,7 @@ impl Search<'_> {
         around
             .flatten()
             .chain(between)
+            .chain(guesses.map(|power| unit * Decimal::from(10_i64.pow(power))))
             .filter_map(|point| Value::at_magnitude(point, typed.ty))
             .collect()
     }

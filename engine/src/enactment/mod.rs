@@ -11,7 +11,7 @@ mod trail;
 use smallvec::SmallVec;
 
 use self::deadlines::Clock;
-pub use self::generate::Aim;
+pub use self::generate::{Aim, Sight};
 pub use self::obligations::{Obligation, Viewer};
 pub use self::readings::Readings;
 pub use self::refusal::Refusal;

@@ -3,7 +3,8 @@
 use super::Module;
 use crate::diagnostic::Fault;
 use crate::limits;
-use crate::syntax::ast::{Block, Item};
+use crate::source::Span;
+use crate::syntax::ast::{Block, Item, Message};
 use crate::unknown::Unknown;
 
 impl Module {
@@ -46,4 +47,26 @@ impl Module {
 
 pub(super) fn items<'a>(parts: &[&'a Block]) -> Vec<&'a Item> {
     parts.iter().flat_map(|part| &part.items).collect()
+}
+
+/// What each item defines, or adds to, and where it stands.
+pub(super) fn definitions(parts: &[&Block]) -> Vec<(String, Span)> {
+    let name = |item: &Item| match item {
+        Item::Roles(_) => "roles".to_owned(),
+        Item::Facts(_) => "fact".to_owned(),
+        Item::Define(name, _) => format!("define {}", name.text),
+        Item::Commitment(commitment) => format!("commitment {}", commitment.name.text),
+        Item::Message(Message { name, .. }) | Item::Extend(name, _) => {
+            format!("message {}", name.text)
+        }
+        Item::Initially(_) => "initially".to_owned(),
+        Item::Final(_) => "final".to_owned(),
+        Item::Constraint(_) => "constraint".to_owned(),
+        Item::Outcome(name, _) => format!("outcome {}", name.text),
+        Item::Prefer(_) => "prefer".to_owned(),
+    };
+    parts
+        .iter()
+        .flat_map(|part| part.items.iter().map(name).zip(part.spans.iter().copied()))
+        .collect()
 }

@@ -51,6 +51,22 @@ impl Module {
             );
             files.push(file);
         }
+        Self::new(sources, files, faults)
+    }
+
+    /// Parses the files that [`Protocol::sources`](crate::Protocol::sources) gave, without following `use`.
+    pub fn from_sources(sources: impl IntoIterator<Item = Source>) -> Self {
+        let mut sources: Vec<_> = sources.into_iter().take(limits::FILES + 1).collect();
+        if sources.is_empty() {
+            sources.push(Source::new("<no file>", ""));
+        }
+        let parsed =
+            sources.iter().zip(0..).map(|(source, number)| parse_within_limit(source, number));
+        let (files, faults): (_, Vec<_>) = parsed.unzip();
+        Self::new(sources, files, faults.concat())
+    }
+
+    fn new(sources: Vec<Source>, files: Vec<File>, faults: Vec<Fault>) -> Self {
         let mut module = Self { sources: sources.into(), files, faults };
         module.faults.extend(module.naming_faults());
         module

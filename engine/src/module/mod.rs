@@ -134,7 +134,7 @@ impl Module {
 
     fn compile_block(&self, block: &Block) -> Result<Protocol, Vec<Fault>> {
         let parts = self.parts(block).map_err(|fault| vec![fault])?;
-        compile_protocol(
+        let protocol = compile_protocol(
             &block.name,
             &compose::items(&parts),
             &self.sources,
@@ -142,7 +142,8 @@ impl Module {
                 let agents = self.files.iter().flat_map(|file| &file.agents);
                 agents.filter_map(|agent| self.script(agent, &parts, vocabulary, faults)).collect()
             },
-        )
+        )?;
+        Ok(Protocol { definitions: compose::definitions(&parts), ..protocol })
     }
 
     /// An agent with no `in` is for every protocol that it fits, and must fit one.

@@ -71,7 +71,7 @@ impl Picture {
 }
 
 /// Mermaid reads HTML and Markdown in a label, so all but plain characters become entity codes.
-fn mermaid_text(text: &str) -> String {
+pub fn mermaid_text(text: &str) -> String {
     let plain = |character: char| character.is_alphanumeric() || " (),".contains(character);
     text.chars()
         .map(|each| if plain(each) { each.to_string() } else { format!("#{};", u32::from(each)) })

@@ -29,6 +29,8 @@ pub(crate) struct Block {
     pub is_protocol: bool,
     pub parts: Vec<Name>,
     pub items: Vec<Item>,
+    /// Of each item.
+    pub spans: Vec<Span>,
 }
 
 #[derive(Debug)]

@@ -37,13 +37,18 @@ impl Parser<'_> {
     fn protocol(&mut self, is_protocol: bool) -> Parsed<Block> {
         let help = "write `protocol Name { ... }` or `protocol Name = Base + Transformer`";
         let name = self.name("a name", help)?;
+        let spanned = |parser: &mut Self| {
+            let start = parser.peek().span;
+            Ok((parser.item()?, parser.span_from(start)))
+        };
         let (parts, items) = if self.eat(Kind::Assign) {
             let parts = self.separated(Kind::Plus, |parser| parser.name("a name", help))?;
-            (parts, self.braced(Self::item).unwrap_or_default())
+            (parts, self.braced(spanned).unwrap_or_default())
         } else {
-            (Vec::new(), self.block(Self::item)?)
+            (Vec::new(), self.block(spanned)?)
         };
-        Ok(Block { name, is_protocol, parts, items })
+        let (items, spans) = items.into_iter().unzip();
+        Ok(Block { name, is_protocol, parts, items, spans })
     }
 
     fn map(&mut self) -> Parsed<Map> {

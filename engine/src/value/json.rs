@@ -7,6 +7,7 @@ use serde::{Serialize, Serializer};
 use serde_json::Value as Json;
 
 use super::{TimeError, Type, Value};
+use crate::limits;
 
 /// The decimal digits that survive any trip through an `f64`.
 const FLOAT_DIGITS: u32 = 15;
@@ -18,12 +19,40 @@ pub enum ValueError {
     Mismatch { wanted: Type, found: String },
     #[error("{0} has more digits than a JSON number holds exactly; send it as a string")]
     Inexact(String),
+    #[error(
+        "it is over the limit of {} bytes, or nested more than {} deep",
+        limits::VALUE_BYTES,
+        limits::NESTING
+    )]
+    TooLarge,
     #[error(transparent)]
     Time(#[from] TimeError),
 }
 
+/// About the bytes that it takes, or `None` if it is nested deeper than `depth`.
+fn size(json: &Json, depth: usize) -> Option<usize> {
+    let within = |inner| size(inner, depth.checked_sub(1)?);
+    match json {
+        Json::String(text) => Some(text.len()),
+        Json::Array(items) => items.iter().map(|item| Some(within(item)? + 1)).sum(),
+        Json::Object(map) => {
+            map.iter().map(|(key, value)| Some(within(value)? + key.len() + 1)).sum()
+        }
+        _ => Some(1),
+    }
+}
+
+/// What is larger could be accepted, and then not be read back from a journal.
+pub(super) fn check_size(json: &Json) -> Result<(), ValueError> {
+    size(json, limits::NESTING)
+        .filter(|size| *size <= limits::VALUE_BYTES)
+        .map(drop)
+        .ok_or(ValueError::TooLarge)
+}
+
 impl Value {
     pub fn from_json(json: &Json, wanted: Type) -> Result<Self, ValueError> {
+        check_size(json)?;
         let mismatch = || ValueError::Mismatch { wanted, found: json.to_string() };
         let number = |text: &str| {
             // `from_scientific` alone would round a long plain number.

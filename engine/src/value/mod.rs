@@ -120,10 +120,12 @@ impl Value {
 
     /// The same value as one of type `wanted`, if nothing is lost.
     pub fn convert(self, wanted: Type) -> Result<Self, ValueError> {
-        if self.type_of() == wanted {
-            return Ok(self);
-        }
         match (self, wanted) {
+            (Self::Json(json), Type::Json) => json::check_size(&json).map(|()| Self::Json(json)),
+            (Self::Text(text), _) if text.len() > crate::limits::VALUE_BYTES => {
+                Err(ValueError::TooLarge)
+            }
+            (value, _) if value.type_of() == wanted => Ok(value),
             (Self::Int(int), Type::Money) => Ok(Self::Money(int.into())),
             (Self::Json(json), _) => Self::from_json(&json, wanted),
             (value, _) => Self::from_json(&value.to_json(), wanted),

@@ -32,13 +32,16 @@ pub enum TimeError {
     TooLong(String),
 }
 
-/// An instant. Adding to it saturates, so a deadline past the year 9999 never falls due.
+/// An instant. Adding to it saturates.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Time(i64);
 
 impl Time {
     /// The start of 1970.
     pub const EPOCH: Self = Self(0);
+
+    /// The last that can be written down, late in the year 9999. Nothing falls due after it.
+    pub const LAST: Self = Self(253_402_207_200 * SECOND);
 
     pub const fn from_micros(since_epoch: i64) -> Self {
         Self(since_epoch)

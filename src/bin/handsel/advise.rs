@@ -64,7 +64,9 @@ impl Advise {
                 // A list of events has no times to count from.
                 advice.owes.iter_mut().chain(&mut advice.claims).for_each(|each| each.due = None);
                 let advised = Advised { advice, assumed };
-                return output.result(&advised, || advised.text()).map(|()| Verdict::Fine);
+                return output
+                    .result(&advised, || text(&advised.advice, &advised.assumed))
+                    .map(|()| Verdict::Fine);
             }
             (None, _) => Picture::ranking(&graph, &enactment),
         };
@@ -77,59 +79,47 @@ impl Advise {
     }
 }
 
-impl Advised {
-    fn text(&self) -> String {
-        let (advice, mut text) = (&self.advice, String::new());
-        let mut row =
-            |label: &str, value: String| push_line!(text, "{FAINT}{label:12}{FAINT:#}{value}");
-        row("facts", listed(&advice.facts));
-        if !self.assumed.is_empty() {
-            row("assumed", joined(&self.assumed, "; "));
-        }
-        let created =
-            advice.commitments.iter().filter(|(_, state)| **state != CommitmentState::Null);
-        row("commitments", listed(created.map(|(name, state)| format!("{name} is {state}"))));
-        for (label, obligations) in [("owes", &advice.owes), ("can claim", &advice.claims)] {
-            obligations
-                .iter()
-                .for_each(|each| row(label, listed([format!("{}: {each}", each.name)])));
-        }
-        for (outcome, remainder) in &advice.residuals {
-            row("live", listed([format!("{outcome}: {remainder}")]));
-        }
-        text.push('\n');
-        let width =
-            advice.children.iter().map(|child| child.name.chars().count()).max().unwrap_or(0);
-        for child in &advice.children {
-            let (mark, style) =
-                if child.best { ("best", GOOD) } else { ("", anstyle::Style::new()) };
-            let mut notes: Vec<_> =
-                child.sender.iter().map(|sender| format!("by {sender}")).collect();
-            if !advice.live.is_empty() {
-                let verb = if child.name == "end" { "earns" } else { "keeps" };
-                notes.push(format!("{verb} {}", listed(&child.live)));
-            }
-            let beaten: Vec<_> =
-                advice.edges.iter().filter(|(better, _)| *better == child.name).collect();
-            if !beaten.is_empty() {
-                notes.push(format!(
-                    "preferred to {}",
-                    listed(beaten.iter().map(|(_, worse)| worse))
-                ));
-            }
-            let line =
-                format!("{style}{mark:6}{:width$}{style:#}  {}", child.name, notes.join("; "));
-            push_line!(text, "{}", line.trim_end());
-        }
-        let own =
-            advice.children.iter().filter(|it| it.best && it.sender.as_ref() == Some(&advice.role));
-        let own = joined(own.map(|child| &child.name), " or ");
-        let meaning = match advice.choice {
-            Choice::Wait => "none of the best is its to send".to_owned(),
-            Choice::Clear => format!("send {own}"),
-            Choice::UnclearLocal => format!("its policy picks {own}"),
-            Choice::UnclearNonlocal => format!("send {own}, or wait"),
-        };
-        text + &format!("\n{STRONG}{}: {}{STRONG:#} ({meaning})\n", advice.role, advice.choice)
+pub fn text(advice: &Advice, assumed: &[String]) -> String {
+    let mut text = String::new();
+    let mut row =
+        |label: &str, value: String| push_line!(text, "{FAINT}{label:12}{FAINT:#}{value}");
+    row("facts", listed(&advice.facts));
+    if !assumed.is_empty() {
+        row("assumed", joined(assumed, "; "));
     }
+    let created = advice.commitments.iter().filter(|(_, state)| **state != CommitmentState::Null);
+    row("commitments", listed(created.map(|(name, state)| format!("{name} is {state}"))));
+    for (label, obligations) in [("owes", &advice.owes), ("can claim", &advice.claims)] {
+        obligations.iter().for_each(|each| row(label, listed([format!("{}: {each}", each.name)])));
+    }
+    for (outcome, remainder) in &advice.residuals {
+        row("live", listed([format!("{outcome}: {remainder}")]));
+    }
+    text.push('\n');
+    let width = advice.children.iter().map(|child| child.name.chars().count()).max().unwrap_or(0);
+    for child in &advice.children {
+        let (mark, style) = if child.best { ("best", GOOD) } else { ("", anstyle::Style::new()) };
+        let mut notes: Vec<_> = child.sender.iter().map(|sender| format!("by {sender}")).collect();
+        if !advice.live.is_empty() {
+            let verb = if child.name == "end" { "earns" } else { "keeps" };
+            notes.push(format!("{verb} {}", listed(&child.live)));
+        }
+        let beaten: Vec<_> =
+            advice.edges.iter().filter(|(better, _)| *better == child.name).collect();
+        if !beaten.is_empty() {
+            notes.push(format!("preferred to {}", listed(beaten.iter().map(|(_, worse)| worse))));
+        }
+        let line = format!("{style}{mark:6}{:width$}{style:#}  {}", child.name, notes.join("; "));
+        push_line!(text, "{}", line.trim_end());
+    }
+    let own =
+        advice.children.iter().filter(|it| it.best && it.sender.as_ref() == Some(&advice.role));
+    let own = joined(own.map(|child| &child.name), " or ");
+    let meaning = match advice.choice {
+        Choice::Wait => "none of the best is its to send".to_owned(),
+        Choice::Clear => format!("send {own}"),
+        Choice::UnclearLocal => format!("its policy picks {own}"),
+        Choice::UnclearNonlocal => format!("send {own}, or wait"),
+    };
+    text + &format!("\n{STRONG}{}: {}{STRONG:#} ({meaning})\n", advice.role, advice.choice)
 }

@@ -2,10 +2,16 @@
 
 mod advise;
 mod check;
+mod explain;
+mod export;
+mod fork;
 mod narrate;
 mod output;
 mod players;
+mod playing;
 mod policy;
+mod recorded;
+mod replay;
 mod run;
 mod target;
 mod totals;
@@ -20,6 +26,7 @@ const EXAMPLES: &str = "\
 Examples:
   handsel run purchase
   handsel run order --enactments 1000 --policy buyer=defecting:0.2
+  handsel run order --journal orders.db && handsel replay orders.db --enactment 1
   handsel advise exchange --role customer --after rfq,quote
   handsel check my-protocol.hsl
 
@@ -44,6 +51,14 @@ enum Command {
     Advise(advise::Advise),
     /// Report a file's errors and warnings
     Check(check::Check),
+    /// Check a journal and rebuild its states, under its own protocol or another
+    Replay(replay::Replay),
+    /// Say why an agent sent or waited at a record, and where a better outcome was lost
+    Explain(explain::Explain),
+    /// Play a recorded enactment on from a record, with other agents or policies
+    Fork(Box<fork::Fork>),
+    /// Write a journal as JSON Lines, CSV, XES or a sequence diagram
+    Export(export::Export),
     /// List the bundled protocols, or print the source of one
     Bundled(target::ListBundled),
 }
@@ -55,6 +70,10 @@ fn main() -> ExitCode {
         Command::Run(run) => run.execute(output),
         Command::Advise(advise) => advise.execute(output),
         Command::Check(check) => check.execute(output),
+        Command::Replay(replay) => replay.execute(output),
+        Command::Explain(explain) => explain.execute(output),
+        Command::Fork(fork) => fork.execute(output),
+        Command::Export(export) => export.execute(output),
         Command::Bundled(bundled) => bundled.execute(output),
     };
     ExitCode::from(verdict.unwrap_or_else(|error| {

@@ -68,15 +68,19 @@ fn diagnostics(error: &anyhow::Error) -> Option<&Diagnostics> {
     }
 }
 
-/// Colour is taken out where it is not wanted. A reader that has gone, as `head` does, ends the command quietly.
+/// Colour is taken out where it is not wanted.
 pub fn print(text: &str) {
-    match anstream::stdout().write_all(text.as_bytes()) {
-        Ok(()) => {}
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => std::process::exit(0),
-        Err(error) => {
-            warn(&format!("{BAD}error{BAD:#}: cannot write the output: {error}"));
-            std::process::exit(Verdict::BadInput as i32)
-        }
+    if let Err(error) = anstream::stdout().write_all(text.as_bytes()) {
+        leave_if_unread(&error);
+        warn(&format!("{BAD}error{BAD:#}: cannot write the output: {error}"));
+        std::process::exit(Verdict::BadInput as i32)
+    }
+}
+
+/// A reader that has gone, as `head` does, ends the command quietly.
+pub fn leave_if_unread(error: &io::Error) {
+    if error.kind() == io::ErrorKind::BrokenPipe {
+        std::process::exit(Verdict::Fine as i32)
     }
 }
 

@@ -24,6 +24,9 @@ pub fn text(summary: &Summary) -> String {
     for (name, states) in &summary.commitments {
         row(name, listed(states.iter().map(|(state, count)| format!("{count} {state}"))));
     }
+    if summary.open > 0 {
+        row("open", format!("{} more, not yet over", summary.open));
+    }
     if summary.limited > 0 {
         row("limited", summary.limited.to_string());
     }

@@ -138,3 +138,12 @@ async fn one_deadline_starts_the_next_from_its_own_due_time() {
     let late = unpaid.role("buyer").unwrap().send("pay", json!({ "amount": 5 })).await;
     assert!(matches!(late, Err(Refused::Ended(_))));
 }
+
+#[tokio::test]
+async fn a_deadline_past_the_calendar_never_falls_due() {
+    let text = "protocol P { roles a, b; commitment c: a -> b then x within 1000000d
+          message again: a -> b repeat { create c }; message x: a -> b }
+        agent A plays a { on start do again; on violated(c) do again }";
+    let summary = builder(text).build().unwrap().run(1, 1).await.unwrap();
+    assert_eq!((summary.commitments["c"][&Violated], summary.commitments["c"][&Detached]), (2, 1));
+}

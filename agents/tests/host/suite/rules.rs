@@ -1,4 +1,4 @@
-use handsel_agents::{Agent, BuildError, Builder, Rule, Start};
+use handsel_agents::{Agent, BuildError, Builder, Clock, Ending, Rule, Start};
 use handsel_engine::{Duration, Type, Value as Typed};
 use handsel_policies::{Answer, Situation, from_async};
 use serde_json::{Value, json};
@@ -290,4 +290,78 @@ async fn an_agent_is_built_in_rust() {
     );
     assert_eq!(host.now(), START + Duration::hours(4));
     assert!(host.beliefs("The \"Shop\"", "stock").await.unwrap().is_empty());
+}
+
+#[tokio::test]
+async fn a_rule_that_sends_nothing_counts_every_instance_of_a_commitment() {
+    let text = "protocol P { roles a, b; commitment k: a -> b then x
+          message make: a -> b repeat { cancel k; create k }; message x: a -> b }
+        agent B plays b { belief n(count: int); initially { add n(0) }
+          on created(k) if n(?seen) do remove n(seen), add n(seen + 1) }";
+    let host = builder(text).outside("a").build().unwrap();
+    let a = host.start().await.unwrap().role("a").unwrap();
+    for _ in 0..10 {
+        a.send("make", Value::Null).await.unwrap();
+    }
+    host.settle().await.unwrap();
+    assert_eq!(host.beliefs("B", "n").await.unwrap(), [json!([10])]);
+}
+
+#[tokio::test]
+async fn time_goes_on_for_an_agent_while_its_policy_is_at_work() {
+    let (clock, gate) = (Clock::manual(START), std::sync::Arc::new(tokio::sync::Semaphore::new(0)));
+    let (opened, (asked, mut was_asked)) = (gate.clone(), tokio::sync::mpsc::unbounded_channel());
+    let slow = from_async(move |situation| {
+        let (answer, gate) =
+            (situation.candidates().map(|it| it.admit()).collect::<Answer>(), gate.clone());
+        asked.send(()).unwrap();
+        async move { Ok(gate.acquire().await.map(|_| answer).unwrap()) }
+    });
+    let rules = "belief ticked(t: time); on every 1d do add ticked(now)
+        on start if now < \"2027-01-15T09:00:00Z\" and policy ok() do ping(n: 1)";
+    let host = solo(rules).clock(clock.clone()).policy("L", slow).build().unwrap();
+    let rally = host.start().await.unwrap();
+    let mut records = rally.subscribe();
+    was_asked.recv().await;
+    clock.set(START + Duration::days(1));
+    while !matches!(
+        records.next().await.unwrap().unwrap().happening,
+        handsel_agents::Happening::Fired { .. }
+    ) {}
+    opened.add_permits(1);
+    host.settle().await.unwrap();
+    assert_eq!(rally.report().await.unwrap().messages, 0, "the condition had turned false");
+}
+
+#[tokio::test]
+async fn a_later_way_is_taken_when_no_fields_fit_the_first() {
+    let text = "protocol P { roles a, b; message m(item: text, price: int): a -> b { requires m.item != \"apple\" } }
+        agent A plays a { belief s(item: text); initially { add s(\"apple\"); add s(\"pear\") }
+          on start if s(?item) do m(item: item) }";
+    assert_eq!(
+        builder(text).make_up_answers().build().unwrap().run(1, 1).await.unwrap().messages,
+        1
+    );
+}
+
+#[tokio::test]
+async fn quiet_enactments_that_wait_on_beliefs_end_one_by_one() {
+    let rules = "belief free(n: int); belief held(n: int); belief never_so(n: int); initially { add free(1) }
+        on start if free(?n) do ping(n: n), remove free(n)
+        on ping if never_so(_) do ping(n: 0)
+        on end if ping do add free(1)";
+    assert_eq!(solo(rules).build().unwrap().run(5, 5).await.unwrap().messages, 5);
+
+    let host = solo(rules).build().unwrap();
+    let alone = host.start_with(Start::new().until_quiet()).await.unwrap();
+    assert_eq!(alone.ended().await.unwrap().ending, Some(Ending::Quiet));
+}
+
+#[tokio::test]
+async fn a_run_is_not_kept_going_by_the_timer_of_another_enactment() {
+    let rules = "belief b(n: int); belief t(n: int); on start if b(_) do ping(n: 1)
+        on every 1h if right == \"ticker\" do add t(1)";
+    let host = solo(rules).max_moves(20).build().unwrap();
+    host.start_with(Start::new().player("right", "ticker")).await.unwrap();
+    assert_eq!(host.run(1, 1).await.unwrap().enactments, 1);
 }

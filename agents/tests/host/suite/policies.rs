@@ -158,3 +158,36 @@ async fn a_program_that_misbehaves_is_a_named_failure() {
         assert!(failure.contains(expected), "{failure}");
     }
 }
+
+#[tokio::test]
+async fn the_default_agent_pays_in_instalments() {
+    let text = "protocol P { roles a, b; commitment c: a -> b then sum(pay.amount) >= 100; initially { create c }
+        message pay(amount: money): a -> b repeat { requires active(c) and pay.amount > 0 and pay.amount <= 30 } }";
+    let summary = builder(text).build().unwrap().run(1, 1).await.unwrap();
+    assert_eq!(summary.commitments["c"][&CommitmentState::Discharged], 1);
+}
+
+#[tokio::test]
+async fn the_default_agent_gives_away_no_field_that_it_is_not_shown() {
+    for (relation, expected) in [(">=", Some(r#"bid{"amount":"10000"}"#)), ("==", None)] {
+        let (log, text) = (Log::default(), format!("protocol P {{ roles seller, house, bidder
+            message reserve(price: money): seller -> house
+            message bid(amount: money): bidder -> house {{ requires bid.amount {relation} reserve.price }} }}"));
+        let host = builder(&text).outside("seller").observer(log.observer()).build().unwrap();
+        let seller = host.start().await.unwrap().role("seller").unwrap();
+        seller.send("reserve", serde_json::json!({ "price": "7351.42" })).await.unwrap();
+        host.settle().await.unwrap();
+        assert_eq!(log.moves().get(1).map(String::as_str), expected);
+    }
+}
+
+#[tokio::test]
+async fn the_report_keeps_the_reason_of_an_agent_that_also_waits_on_beliefs() {
+    let text = format!(
+        "{ORDER} agent S plays seller {{ belief b(n: int); initially {{ add b(1) }}; on ask if b(?n) do quote(price: n) }}"
+    );
+    let host =
+        builder(&text).policy("S", from_async(|_| async { Err(PolicyError::failed("down")) }));
+    let report = host.build().unwrap().run(1, 1).await.unwrap().troubled.remove(0);
+    assert_eq!(report.waits[1].holds[0].to_string(), "its policy failed: down");
+}

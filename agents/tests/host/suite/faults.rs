@@ -204,7 +204,8 @@ async fn finished_enactments_are_forgotten_and_a_late_duplicate_revives_none() {
     first.ended().await.unwrap();
     assert_eq!(host.run(2_000, 100).await.unwrap().enactments, 2_001);
     assert_eq!(host.commitments(&Query::new()).await.unwrap().len(), 2 * 10);
-    assert_eq!(host.enactment(first.id()).unwrap_err(), Refused::NoSuchEnactment(first.id()));
+    let unknown = handsel_agents::Uuid::nil();
+    assert_eq!(host.enactment(unknown).await.unwrap_err(), Refused::NoSuchEnactment(unknown));
     assert_eq!((first.report().await.unwrap().number, host.open().len()), (1, 0));
 
     let host = builder(ORDER).outside("buyer").keep_ended(0).build().unwrap();

@@ -1,0 +1,70 @@
+//! An edition as it is stored: enough to compile its protocol and agents again.
+
+use std::sync::Arc;
+
+use handsel_engine::{Module, Protocol, Source};
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+use smol_str::SmolStr;
+
+use super::JournalError;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Plan {
+    pub protocol: SmolStr,
+    /// The main file first.
+    pub sources: Vec<File>,
+    pub agents: Vec<AgentPlan>,
+    /// Each role's usual agent, or none if it is played from outside.
+    pub cast: IndexMap<SmolStr, Option<SmolStr>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct File {
+    name: Arc<str>,
+    text: Arc<str>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct AgentPlan {
+    pub name: SmolStr,
+    /// The `agent` declaration that it follows, in place of `roles` and `items`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub declaration: Option<SmolStr>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub roles: Vec<SmolStr>,
+    /// Lines of source.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub items: Vec<String>,
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub parameters: IndexMap<SmolStr, Json>,
+}
+
+impl Plan {
+    pub fn new(
+        protocol: &Protocol,
+        agents: Vec<AgentPlan>,
+        cast: IndexMap<SmolStr, Option<SmolStr>>,
+    ) -> Self {
+        let file = |Source { name, text }: &Source| File { name: name.clone(), text: text.clone() };
+        Self {
+            protocol: protocol.name().clone(),
+            sources: protocol.sources().iter().map(file).collect(),
+            agents,
+            cast,
+        }
+    }
+
+    pub fn module(&self) -> Module {
+        Module::from_sources(
+            self.sources.iter().map(|file| Source::new(file.name.clone(), file.text.clone())),
+        )
+    }
+
+    pub fn compile(&self, index: usize) -> Result<Protocol, JournalError> {
+        let compiled = self.module().compile(Some(&self.protocol));
+        compiled.map_err(|why| JournalError::Edition { edition: index + 1, why: why.to_string() })
+    }
+}

@@ -1,0 +1,100 @@
+//! A journal in the formats that other tools read.
+
+mod diagram;
+mod svg;
+mod table;
+mod xes;
+
+use std::io::Write;
+
+use handsel_agents::journal::{Cut, JournalError, Moment, Reader, Selection};
+use handsel_engine::{Event, Move, Time, Typed, Value};
+use smol_str::SmolStr;
+
+use self::diagram::Diagram;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// Every record, with its hash. It can be replayed.
+    JsonLines,
+    /// A row for each message and timeout.
+    Csv,
+    /// A trace for each enactment, for process mining.
+    Xes,
+    /// A sequence diagram of the first selected enactment.
+    Mermaid,
+    /// The same, drawn.
+    Svg,
+}
+
+/// Checks the selected records and writes them. Says whether the journal is cut short.
+pub fn export(
+    reader: &mut Reader,
+    selection: &Selection,
+    format: Format,
+    out: &mut dyn Write,
+) -> Result<Option<Cut>, JournalError> {
+    let draw = match format {
+        Format::JsonLines => return reader.write_lines(selection, out),
+        Format::Csv => return table::write(reader, selection, out),
+        Format::Xes => return xes::write(reader, selection, out),
+        Format::Mermaid => Diagram::to_mermaid,
+        Format::Svg => Diagram::to_svg,
+    };
+    let (diagram, cut) = Diagram::read(reader, selection)?;
+    out.write_all(draw(&diagram).as_bytes())?;
+    Ok(cut)
+}
+
+/// A message or a timeout, as a log shows it.
+struct Occurrence<'a> {
+    name: SmolStr,
+    /// When it took effect: for a timeout, its due time.
+    time: Time,
+    /// Empty for a timeout.
+    sender: &'a str,
+    declared: &'a [Typed],
+    values: &'a [Option<Value>],
+}
+
+impl<'a> Occurrence<'a> {
+    fn of(moment: &Moment<'a>) -> Option<Self> {
+        let standing = moment.standing?;
+        let (protocol, (event, values)) =
+            (standing.graph.protocol(), standing.step.map(|(step, _)| Move::parts(step))?);
+        let declared = match event {
+            Event::Message(message) => &protocol.messages()[message].fields[..],
+            Event::Timeout(_) => &[],
+        };
+        let (name, time) = (protocol.event_name(event), standing.enactment.time());
+        Some(Self { name, time, sender: moment.row.role, declared, values })
+    }
+
+    fn fields(&self) -> impl Iterator<Item = (&'a Typed, &'a Value)> + use<'a> {
+        self.declared.iter().zip(self.values.iter().flatten())
+    }
+}
+
+/// Without the quotes that source would put around it.
+fn bare(value: &Value) -> String {
+    match value {
+        Value::Text(text) => text.to_string(),
+        Value::Time(time) => time.to_string(),
+        other => other.to_string(),
+    }
+}
+
+/// As XML text or an attribute's value. A character that XML cannot hold becomes U+FFFD.
+fn xml(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for each in text.chars() {
+        match each {
+            '<' | '>' | '&' | '"' | '\t' | '\n' | '\r' => {
+                escaped += &format!("&#{};", u32::from(each))
+            }
+            '\0'..' ' | '\u{fffe}' | '\u{ffff}' => escaped.push(char::REPLACEMENT_CHARACTER),
+            _ => escaped.push(each),
+        }
+    }
+    escaped
+}
