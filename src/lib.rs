@@ -20,4 +20,5 @@ pub use serde_json::json;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/embedding.md")]
 #[doc = include_str!("../docs/policies.md")]
+#[cfg_attr(feature = "sqlite", doc = include_str!("../docs/journal.md"))]
 struct Manual;

@@ -13,7 +13,6 @@ use tokio::sync::{Mutex, Semaphore, mpsc};
 use tokio::task::JoinSet;
 use uuid::Uuid;
 
-use crate::journal::Line;
 use crate::ledger::{Clerk, Desk};
 use crate::refused::Refused;
 use crate::shared::Shared;
@@ -102,7 +101,7 @@ async fn carry_out(shared: Arc<Shared>, effect: Effect) {
         let mut clerk = Clerk::new(&shared);
         clerk.post.busy -= isize::from(std::mem::take(&mut is_first));
         match outcome {
-            Ok(()) => return clerk.write(|now| Line::confirmed(&effect.key, now)),
+            Ok(()) => return clerk.write(|lines, now| lines.confirmed(&effect.key, now)),
             Err(error) => {
                 tracing::warn!(key = effect.key, effect = %effect.name, %error, "an effect failed")
             }

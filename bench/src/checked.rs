@@ -4,12 +4,17 @@ use std::time::{Duration, Instant};
 
 use handsel::policies::async_trait;
 use handsel::{Answer, Builder, CommitmentState, Host, Policy, PolicyError, Protocol, Situation};
+use tokio::runtime::Runtime;
 
 use crate::workload::{TRACKING, Workload};
 
 /// Agents without rules, which take the best move and make up its fields.
 pub fn default_agents(workload: Workload) -> Duration {
-    run(workload, |host| host.cast("customer", "customer").cast("merchant", "merchant"))
+    run(workload, with_default_agents)
+}
+
+pub(crate) fn with_default_agents(host: Builder) -> Builder {
+    host.cast("customer", "customer").cast("merchant", "merchant")
 }
 
 /// Agents with rules, a belief, and an async policy that supplies the tracking number.
@@ -30,12 +35,19 @@ impl Policy for Courier {
     }
 }
 
-fn run(workload: Workload, cast: impl FnOnce(Builder) -> Builder) -> Duration {
-    let protocol: Protocol =
-        include_str!("../protocols/purchase.hsl").parse().expect("it compiles");
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
-    runtime.expect("the runtime starts").block_on(async {
-        let host = cast(Host::builder(protocol)).build().expect("the host starts");
+pub(crate) fn builder() -> Builder {
+    Host::builder(
+        include_str!("../protocols/purchase.hsl").parse::<Protocol>().expect("it compiles"),
+    )
+}
+
+pub(crate) fn runtime() -> Runtime {
+    tokio::runtime::Builder::new_current_thread().enable_time().build().expect("the runtime starts")
+}
+
+pub(crate) fn run(workload: Workload, cast: impl FnOnce(Builder) -> Builder) -> Duration {
+    runtime().block_on(async {
+        let host = cast(builder()).build().expect("the host starts");
         let started = Instant::now();
         let summary = host.run(workload.purchases, workload.in_flight as usize).await;
         let (elapsed, summary) = (started.elapsed(), summary.expect("the host runs"));

@@ -1,6 +1,7 @@
 //! Handsel's benchmarks, and the same work on its peers.
 
 pub mod checked;
+pub mod journal;
 pub mod loading;
 pub mod peers;
 pub mod workload;

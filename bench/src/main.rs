@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use handsel_bench::workload::Workload;
-use handsel_bench::{checked, loading, peers};
+use handsel_bench::{checked, journal, loading, peers};
 
 const ROUNDS: usize = 5;
 
@@ -19,8 +19,12 @@ const CONTENDERS: [Contender; 6] = [
 ];
 
 fn main() -> Result<(), String> {
-    let benchmarks: [(&str, fn()); 3] =
-        [("purchase", || purchase(1_000)), ("single", || purchase(1)), ("loading", load)];
+    let benchmarks: [(&str, fn()); 4] = [
+        ("purchase", || purchase(1_000)),
+        ("single", || purchase(1)),
+        ("loading", load),
+        ("journal", journaled),
+    ];
     let wanted: Vec<_> = std::env::args().skip(1).collect();
     let names = benchmarks.map(|(name, _)| name);
     if let Some(unknown) = wanted.iter().find(|name| !names.contains(&name.as_str())) {
@@ -62,5 +66,39 @@ fn load() {
         let text = loading::text(shape);
         let elapsed = median((0..ROUNDS).map(|_| loading::first_advice(&text)).collect());
         println!("| {name} | {:.1} |", elapsed.as_secs_f64() * 1e3);
+    }
+}
+
+/// The files go in the system's folder for temporary ones, which should be on a real disk.
+fn journaled() {
+    let workload = Workload { purchases: 100_000, in_flight: 1_000 };
+    let round = |_| {
+        let folder = tempfile::tempdir().expect("there is room");
+        let [bare, full, empty] =
+            ["bare.db", "full.db", "empty.db"].map(|name| folder.path().join(name));
+        [
+            journal::bare_inserts(workload, &bare).expect("SQLite writes"),
+            journal::synced_moves(workload, &full),
+            journal::bare_reads(&full).expect("SQLite reads"),
+            journal::replay(workload, &full),
+            journal::recovery(1_000, &empty),
+            journal::recovery(1_000, &full),
+        ]
+    };
+    let rounds: Vec<_> = (0..ROUNDS).map(round).collect();
+    let seconds = |at: usize| median(rounds.iter().map(|round| round[at]).collect()).as_secs_f64();
+    let rate = |at: usize| workload.messages() as f64 / seconds(at) / 1e3;
+    println!("\n| thousand moves a second | bare SQLite | Handsel | ratio |\n|---|---:|---:|---:|");
+    for (name, bare) in [("synced", 0), ("read back", 2)] {
+        println!(
+            "| {name} | {:.0} | {:.0} | {:.2} |",
+            rate(bare),
+            rate(bare + 1),
+            rate(bare + 1) / rate(bare)
+        );
+    }
+    println!("\n| finished enactments | ms to recover 1,000 open ones |\n|---:|---:|");
+    for (finished, at) in [(0, 4), (workload.purchases, 5)] {
+        println!("| {finished} | {:.1} |", seconds(at) * 1e3);
     }
 }

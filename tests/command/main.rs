@@ -3,5 +3,6 @@
 mod advise;
 mod cases;
 mod check;
+mod journal;
 mod run;
 mod shell;

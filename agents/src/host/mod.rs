@@ -27,7 +27,7 @@ pub use self::starting::Start;
 pub use self::written::{Agent, Rule};
 use crate::beliefs::{Beliefs, Edit, Row, TableId};
 use crate::feed::Subscription;
-use crate::journal::{Line, Scribe};
+use crate::journal::Scribe;
 use crate::ledger::Clerk;
 use crate::refused::Refused;
 use crate::report::Report;
@@ -166,7 +166,7 @@ impl Host {
             let mut changes = Vec::new();
             beliefs.apply(vec![edit(table, beliefs.row(table, row)?)], Some(&mut changes));
             if !changes.is_empty() {
-                clerk.write(|now| Line::believed(agent, belief, None, changes, now));
+                clerk.write(|lines, now| lines.believed(agent, belief, None, changes, now));
             }
             beliefs.announce(self.agent(agent)?, self.shared(), &mut clerk.post);
             Ok(())

@@ -11,7 +11,7 @@ use super::casting::{Casting, Company};
 use crate::clock::Clock;
 use crate::edition::{Cast, Edition};
 use crate::feed::Feed;
-use crate::journal::{Backend, Chains, History, JournalError, Line, Past, Plan, Scribe};
+use crate::journal::{Backend, Chains, History, JournalError, Lines, Past, Plan, Scribe};
 use crate::ledger::{Cell, Clerk, Phase, Purpose};
 use crate::outbox::Effect;
 use crate::record::Happening;
@@ -27,7 +27,7 @@ pub(super) struct Journal {
 #[derive(Default)]
 struct Recovered {
     /// The host's new records: its edition, and the beliefs that the journal has not met.
-    lines: Vec<Line>,
+    lines: Lines,
     open: Vec<Past>,
     effects: Vec<Effect>,
     chains: Chains,
@@ -53,7 +53,8 @@ impl Builder {
         }
         editions.push(OnceLock::from(edition));
         let (writer, archive) = journal.map(|it| (it.writer, it.archive)).unzip();
-        let scribe = archive.map(|archive| Scribe::new(recovered.position, archive));
+        let scribe =
+            archive.map(|archive| Scribe::new(recovered.position, recovered.chains, archive));
         let agents = self.casting.residents(company)?;
         let shared =
             Arc::new(Shared::new(self.settings, editions, agents, self.feed, self.effects, scribe));
@@ -61,7 +62,7 @@ impl Builder {
         shared.gauges.begun_by_host.store(recovered.number, Ordering::Release);
 
         let mut clerk = Clerk::new(&shared);
-        recovered.lines.into_iter().for_each(|line| clerk.write(|_| line));
+        clerk.write(|lines, _| lines.append(&mut recovered.lines));
         recovered.effects.into_iter().for_each(|effect| clerk.post.effect(effect));
         let restored = recovered.open.iter().map(|past| restore(&mut clerk, past, past.edition));
         let mut cells = restored.collect::<Result<Vec<_>, _>>()?;
@@ -76,7 +77,7 @@ impl Builder {
         clerk.resume(cells);
         drop(clerk);
         if let Some((scribe, writer)) = shared.scribe.as_ref().zip(writer) {
-            scribe.start(shared.clone(), writer, recovered.chains).map_err(JournalError::from)?;
+            scribe.start(shared.clone(), writer).map_err(JournalError::from)?;
         }
         Ok((shared, forked))
     }
@@ -100,7 +101,7 @@ impl Builder {
             tail.editions.checked_sub(1).map(|latest| backend.edition(latest)).transpose()?;
         let earlier = tail.editions - usize::from(latest.as_ref() == Some(plan));
         if earlier == tail.editions {
-            recovered.lines.push(Line::edition(earlier, plan, now));
+            recovered.lines.edition(earlier, plan, now);
         }
         let editions: Vec<_> = std::iter::repeat_with(OnceLock::new).take(earlier).collect();
         for number in tail.open {
@@ -125,7 +126,7 @@ impl Builder {
         for (agent, belief, columns, rows) in
             company.load_beliefs(|agent, belief| backend.belief(agent, belief))?
         {
-            recovered.lines.push(Line::believed(&agent, &belief, Some(columns), rows, now));
+            recovered.lines.believed(&agent, &belief, Some(columns), rows, now);
         }
         Ok((editions, recovered))
     }

@@ -3,7 +3,7 @@
 use serde_json::Value as Json;
 
 use super::chain::Hash;
-use super::{JournalError, Line, Plan, Row};
+use super::{JournalError, Lines, Plan, Row};
 use crate::outbox::Effect;
 
 /// Says whether to go on.
@@ -30,8 +30,9 @@ pub(crate) struct StoredBelief {
 
 /// None of these takes longer as finished enactments pile up, except a scan of everything.
 pub(crate) trait Backend: Send {
-    /// Stores the lines from this position on, all or none, and returns once they are synced.
-    fn commit(&mut self, first: u64, lines: &[Line], hashes: &[Hash]) -> Result<(), JournalError>;
+    /// Stores `lines` as these rows, all or none, and returns once they are synced. With each row
+    /// comes whether it closes its enactment.
+    fn commit(&mut self, rows: &[(Row<'_>, bool)], lines: &Lines) -> Result<(), JournalError>;
 
     /// The rows of these enactments, or of all, in order.
     fn scan(&mut self, only: Option<&[u64]>, visit: Visit<'_>) -> Result<(), JournalError>;

@@ -5,7 +5,8 @@ use sha2::{Digest, Sha256};
 
 use super::{JournalError, Kind, Row};
 
-pub(crate) type Hash = [u8; 32];
+/// The first half of a SHA-256.
+pub(crate) type Hash = [u8; 16];
 
 /// The latest hash of each chain that is still open.
 #[derive(Default)]
@@ -35,7 +36,7 @@ impl Chains {
             // No UTF-8 text holds this byte.
             bytes.push(0xff);
         }
-        *head = Sha256::digest(bytes).into();
+        head.copy_from_slice(&Sha256::digest(bytes)[..size_of::<Hash>()]);
         *head
     }
 

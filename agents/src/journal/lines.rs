@@ -1,147 +1,220 @@
-//! A journal as JSON Lines: a header, and then a row to a line.
+//! Records on their way to the journal, with what they change in the tables that recovery reads.
 
-use std::borrow::Cow;
-use std::fmt;
-use std::io::{BufRead, Read, Write};
+use handsel_engine::{CommitmentState, Time};
+use serde::Serialize;
+use smol_str::SmolStr;
 
-use handsel_engine::Time;
-use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
+use super::Plan;
+use super::row::{Detail, Kind, Row};
+use crate::outbox::Effect;
+use crate::record::{BeliefChange, Happening, Record, Sent, Shift};
 
-use super::backend::Visit;
-use super::{FORMAT, JournalError, Row};
-
-const HEADER_BYTES: u64 = 4_096;
-/// The most that SQLite stores in a row.
-const LINE_BYTES: u64 = 1_000_000_000;
-
-#[derive(Serialize, Deserialize)]
-pub(super) struct Header {
-    handsel_journal: u32,
-    /// Whether it has every enactment's records, so that positions have no gaps.
-    pub whole: bool,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Text<'a> {
-    position: u64,
+#[derive(Clone, Copy)]
+struct Head {
     enactment: u64,
     sequence: u64,
     time: Time,
-    kind: &'a str,
-    #[serde(borrow, default, skip_serializing_if = "str::is_empty")]
-    role: Cow<'a, str>,
-    #[serde(borrow, default, skip_serializing_if = "str::is_empty")]
-    name: Cow<'a, str>,
-    #[serde(borrow, skip_serializing_if = "Option::is_none")]
-    fields: Option<&'a RawValue>,
-    #[serde(borrow, skip_serializing_if = "Option::is_none")]
-    detail: Option<&'a RawValue>,
-    hash: &'a str,
+    kind: Kind,
+    /// Whether it is the last of its enactment's chain.
+    closes: bool,
+    /// Of its role, name, fields and detail.
+    lengths: [usize; 4],
 }
 
-/// The file stops in the middle of a record. Those before it were read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub struct Cut {
-    pub line: u64,
-    /// The position of the last whole record.
-    pub after: u64,
+/// Their text lies in one buffer, so that handing them to another thread allocates and frees nothing.
+#[derive(Default)]
+pub(crate) struct Lines {
+    heads: Vec<Head>,
+    text: Vec<u8>,
+    /// In order.
+    pub beliefs: Vec<BeliefChange>,
+    pub effects: Vec<Effect>,
 }
 
-impl fmt::Display for Cut {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "the file is cut short on line {}, after record {}", self.line, self.after)
+const NOTHING: &Option<()> = &None;
+
+impl Lines {
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.heads.is_empty()
+    }
+
+    pub fn clear(&mut self) {
+        self.heads.clear();
+        self.text.clear();
+        self.beliefs.clear();
+        self.effects.clear();
+    }
+
+    /// Moves all of `later` to the end.
+    pub fn append(&mut self, later: &mut Self) {
+        self.heads.append(&mut later.heads);
+        self.text.append(&mut later.text);
+        self.beliefs.append(&mut later.beliefs);
+        self.effects.append(&mut later.effects);
+    }
+
+    /// Each as a row with no hash yet, and whether it closes its chain.
+    pub fn rows(&self, first: u64) -> impl Iterator<Item = (Row<'_>, bool)> {
+        let mut rest = str::from_utf8(&self.text).expect("only text is written to it");
+        self.heads.iter().zip(first..).map(move |(head, position)| {
+            let Head { enactment, sequence, time, kind, closes, lengths } = *head;
+            let [role, name, fields, detail] = lengths.map(|length| {
+                let text;
+                (text, rest) = rest.split_at(length);
+                text
+            });
+            (
+                Row {
+                    position,
+                    enactment,
+                    sequence,
+                    time,
+                    kind,
+                    role,
+                    name,
+                    fields,
+                    detail,
+                    hash: &[],
+                },
+                closes,
+            )
+        })
+    }
+
+    /// Gives its length. An empty object, like none, takes no room.
+    fn json(&mut self, object: &impl Serialize) -> usize {
+        let start = self.text.len();
+        serde_json::to_writer(&mut self.text, object).expect("records have only text for keys");
+        if matches!(&self.text[start..], b"{}" | b"null") {
+            self.text.truncate(start);
+        }
+        self.text.len() - start
+    }
+
+    fn push(
+        &mut self,
+        head: Head,
+        (role, name): (&str, &str),
+        fields: &impl Serialize,
+        detail: &impl Serialize,
+    ) {
+        self.text.extend_from_slice(role.as_bytes());
+        self.text.extend_from_slice(name.as_bytes());
+        let lengths = [role.len(), name.len(), self.json(fields), self.json(detail)];
+        self.heads.push(Head { lengths, ..head });
+    }
+
+    /// An edition's number, from 1, is its `sequence`.
+    pub fn edition(&mut self, index: usize, plan: &Plan, now: Time) {
+        self.push(
+            Head { sequence: index as u64 + 1, ..Head::of_host(Kind::Edition, now) },
+            ("", &plan.protocol),
+            NOTHING,
+            plan,
+        );
+    }
+
+    /// With `columns`, it declares the belief.
+    pub fn believed(
+        &mut self,
+        agent: &str,
+        belief: &str,
+        columns: Option<String>,
+        beliefs: Vec<BeliefChange>,
+        now: Time,
+    ) {
+        let kind = if columns.is_some() { Kind::Declared } else { Kind::Believed };
+        let detail = Detail { columns: columns.unwrap_or_default(), beliefs, ..Detail::default() };
+        self.push(Head::of_host(kind, now), (agent, belief), NOTHING, &detail);
+        self.beliefs.extend(detail.beliefs);
+    }
+
+    pub fn confirmed(&mut self, key: &str, now: Time) {
+        self.push(Head::of_host(Kind::Confirmed, now), ("", key), NOTHING, NOTHING);
+    }
+
+    /// A refusal or a failure after the end may come when the enactment's chain is closed, so it joins the host's.
+    pub fn record(&mut self, record: Record, edition: usize, has_ended: bool) {
+        let Record { enactment: id, mut number, sequence, time, happening } = record;
+        let (mut detail, mut sent_fields, none) = (Detail::default(), None, SmolStr::default());
+        if has_ended
+            && matches!(happening, Happening::Refused { .. } | Happening::PolicyFailed { .. })
+        {
+            (number, detail.id) = (0, Some(id));
+        }
+        let (kind, role, name) = match happening {
+            Happening::Started { players, changes, key, until_quiet } => {
+                (detail.id, detail.edition, detail.players) =
+                    (Some(id), edition + 1, Some(players));
+                (detail.changes, detail.until_quiet) = (triples(changes), until_quiet);
+                (Kind::Started, none, key.unwrap_or_default())
+            }
+            Happening::Sent(Sent {
+                message,
+                sender,
+                fields,
+                changes,
+                late,
+                decision,
+                id,
+                effects,
+            }) => {
+                (sent_fields, detail.changes, detail.late) = (Some(fields), triples(changes), late);
+                (detail.decision, detail.message_id, detail.effects) = (decision, id, effects);
+                // That the policy admitted just the message sent goes without saying.
+                if let Some(decision) =
+                    detail.decision.as_mut().filter(|it| it.admitted == [message.clone()])
+                {
+                    decision.admitted.clear();
+                }
+                (Kind::Sent, sender, message)
+            }
+            Happening::TimedOut { timeout, due, changes } => {
+                (detail.due, detail.changes) = (Some(due), triples(changes));
+                (Kind::TimedOut, none, timeout)
+            }
+            Happening::Fired { role, decision, effects } => {
+                let rule = decision.rule.clone().unwrap_or_default();
+                (detail.decision, detail.effects) = (Some(decision), effects);
+                (Kind::Fired, role, rule)
+            }
+            Happening::Noop { role, holds, declined } => {
+                (detail.holds, detail.declined) = (holds, declined);
+                (Kind::Noop, role, none)
+            }
+            Happening::Refused { role, message, why } => {
+                detail.why = why;
+                (Kind::Refused, role, message)
+            }
+            Happening::PolicyFailed { role, error } => {
+                detail.why = error;
+                (Kind::PolicyFailed, role, none)
+            }
+            Happening::Ended { ending, complete, outcomes, lingers } => {
+                (detail.ending, detail.complete) = (Some(ending), complete);
+                (detail.outcomes, detail.lingers) = (outcomes, lingers);
+                (Kind::Ended, none.clone(), none)
+            }
+            Happening::Closed { ending } => {
+                detail.ending = Some(ending);
+                (Kind::Closed, none.clone(), none)
+            }
+        };
+        let closes = kind == Kind::Closed || kind == Kind::Ended && !detail.lingers;
+        let head = Head { enactment: number, sequence, time, kind, closes, lengths: [0; 4] };
+        self.push(head, (&role, &name), &sent_fields, &detail);
+        detail.decision.iter_mut().for_each(|decision| self.beliefs.append(&mut decision.beliefs));
+        self.effects.append(&mut detail.effects);
     }
 }
 
-pub(super) fn write_header(out: &mut dyn Write, whole: bool) -> std::io::Result<()> {
-    serde_json::to_writer(&mut *out, &Header { handsel_journal: FORMAT, whole })?;
-    out.write_all(b"\n")
+fn triples(changes: Vec<Shift>) -> Vec<(SmolStr, CommitmentState, CommitmentState)> {
+    changes.into_iter().map(|Shift { commitment, from, to }| (commitment, from, to)).collect()
 }
 
-pub(super) fn write_row(out: &mut dyn Write, row: &Row<'_>) -> Result<(), JournalError> {
-    let Row { position, enactment, sequence, time, .. } = *row;
-    let raw = |json| {
-        Some(json).filter(|json: &&str| !json.is_empty()).map(serde_json::from_str).transpose()
-    };
-    let (fields, detail) = (raw(row.fields), raw(row.detail));
-    let (fields, detail) =
-        (fields.map_err(|why| row.damaged(why))?, detail.map_err(|why| row.damaged(why))?);
-    let (kind, role, name, hash) =
-        (row.kind.name(), row.role.into(), row.name.into(), &hex::encode(row.hash));
-    let text = Text { position, enactment, sequence, time, kind, role, name, fields, detail, hash };
-    serde_json::to_writer(&mut *out, &text).map_err(std::io::Error::from)?;
-    Ok(out.write_all(b"\n")?)
-}
-
-/// Gives it with the number of its line.
-pub(super) fn read_header(input: &mut impl BufRead) -> Result<(Header, u64), JournalError> {
-    for (line, number) in input.take(HEADER_BYTES).split(b'\n').zip(1..) {
-        let line = line?;
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
-        if line.is_empty() {
-            continue;
-        }
-        let format = serde_json::from_slice::<serde_json::Value>(line)
-            .ok()
-            .and_then(|it| it["handsel_journal"].as_u64());
-        return match format.and_then(|format| u32::try_from(format).ok()) {
-            Some(format) if format > FORMAT => Err(JournalError::Newer(format)),
-            Some(FORMAT) => {
-                Ok((serde_json::from_slice(line).map_err(|_| JournalError::Foreign)?, number))
-            }
-            _ => break,
-        };
-    }
-    Err(JournalError::Foreign)
-}
-
-pub(super) fn scan(
-    input: &mut impl BufRead,
-    visit: Visit<'_>,
-) -> Result<Option<Cut>, JournalError> {
-    let ((_, mut line), mut bytes, mut after) = (read_header(input)?, Vec::new(), 0);
-    loop {
-        bytes.clear();
-        line += 1;
-        if input.take(LINE_BYTES).read_until(b'\n', &mut bytes)? == 0 {
-            return Ok(None);
-        }
-        if bytes.trim_ascii().is_empty() {
-            continue;
-        }
-        let damaged = |why: &dyn fmt::Display| {
-            JournalError::damaged(after + 1, format!("on line {line}, {why}"))
-        };
-        let text: Text<'_> = match serde_json::from_slice(&bytes) {
-            Ok(text) => text,
-            Err(why) if why.is_eof() && !bytes.ends_with(b"\n") && input.fill_buf()?.is_empty() => {
-                return Ok(Some(Cut { line, after }));
-            }
-            Err(why) => return Err(damaged(&why.to_string().replace(" line 1 ", " "))),
-        };
-        let Text { position, enactment, sequence, time, ref role, ref name, .. } = text;
-        let mut hash = [0; 32];
-        hex::decode_to_slice(text.hash, &mut hash)
-            .map_err(|_| damaged(&"its hash is not 64 hex digits"))?;
-        let [fields, detail] =
-            [text.fields, text.detail].map(|json| json.map_or("", RawValue::get));
-        let kind = text.kind.parse().map_err(|why| damaged(&why))?;
-        if !visit(&Row {
-            position,
-            enactment,
-            sequence,
-            time,
-            kind,
-            role,
-            name,
-            fields,
-            detail,
-            hash: &hash,
-        })? {
-            return Ok(None);
-        }
-        after = position;
+impl Head {
+    fn of_host(kind: Kind, time: Time) -> Self {
+        Self { enactment: 0, sequence: 0, time, kind, closes: false, lengths: [0; 4] }
     }
 }

@@ -3,11 +3,12 @@
 // Without a backend, nothing reaches the code that writes.
 #![cfg_attr(not(feature = "sqlite"), allow(dead_code))]
 
+mod ahead;
 mod backend;
 mod chain;
 mod error;
 mod history;
-mod line;
+mod jsonl;
 mod lines;
 mod plan;
 mod reader;
@@ -22,8 +23,8 @@ pub(crate) use self::chain::Chains;
 pub use self::error::JournalError;
 pub(crate) use self::history::Past;
 pub use self::history::{History, Scene};
-pub(crate) use self::line::Line;
-pub use self::lines::Cut;
+pub use self::jsonl::Cut;
+pub(crate) use self::lines::Lines;
 pub(crate) use self::plan::{AgentPlan, Plan};
 pub use self::reader::Reader;
 pub use self::replay::{Moment, Replayed, Selection, Standing};

@@ -6,8 +6,9 @@ use std::path::Path;
 
 use handsel_engine::{Module, Protocol};
 
+use super::ahead::read_ahead;
 use super::backend::{Backend, Visit};
-use super::lines::{self, Cut};
+use super::jsonl::{self, Cut};
 use super::{JournalError, Kind, Plan, Selection};
 
 /// A journal in SQLite or JSON Lines. A host may be writing to it meanwhile.
@@ -32,7 +33,7 @@ impl Reader {
             }
         }
         let mut file = BufReader::with_capacity(1 << 16, File::open(path)?);
-        let (header, _) = lines::read_header(&mut file)?;
+        let (header, _) = jsonl::read_header(&mut file)?;
         Ok(Self { source: Source::Lines(file), is_whole: header.whole })
     }
 
@@ -42,16 +43,17 @@ impl Reader {
         only: Option<&[u64]>,
         visit: Visit<'_>,
     ) -> Result<Option<Cut>, JournalError> {
-        match &mut self.source {
+        let scan = |visit: Visit<'_>| match &mut self.source {
             Source::Backend(backend) => backend.scan(only, visit).map(|()| None),
             Source::Lines(file) => {
                 file.rewind()?;
                 let is_wanted = |enactment| only.is_none_or(|only| only.contains(&enactment));
-                lines::scan(file, &mut |row| {
+                jsonl::scan(file, &mut |row| {
                     if is_wanted(row.enactment) { visit(row) } else { Ok(true) }
                 })
             }
-        }
+        };
+        read_ahead(scan, visit)
     }
 
     /// The number of the enactment that a record belongs to.
@@ -98,10 +100,10 @@ impl Reader {
         selection: &Selection,
         out: &mut dyn Write,
     ) -> Result<Option<Cut>, JournalError> {
-        lines::write_header(
+        jsonl::write_header(
             out,
             self.is_whole && selection.enactments.is_empty() && selection.until.is_none(),
         )?;
-        Ok(self.rebuild(selection, |moment| lines::write_row(out, moment.row))?.cut)
+        Ok(self.rebuild(selection, |moment| jsonl::write_row(out, moment.row))?.cut)
     }
 }

@@ -1,14 +1,13 @@
 //! Rebuilding every state from a journal with the step function alone. No policy is asked.
 
-use handsel_engine::{Consequences, Enactment, Event, Fields, Graph, Move, Time};
+use handsel_engine::{Consequences, Enactment, Event, Fields, Graph, Message, Move, Time, Value};
 use rustc_hash::FxHashMap;
-use serde_json::Value as Json;
+use serde::de::{self, Deserializer, MapAccess, Visitor};
 use uuid::Uuid;
 
 use super::row::{Detail, Gist};
 use super::{Chains, Cut, JournalError, Kind, Plan, Reader, Row};
 use crate::edition::Edition;
-use crate::host::typed_fields;
 use crate::ledger::{Entry, TROUBLED_KEPT};
 use crate::record::Record;
 use crate::summary::{Summary, Tally};
@@ -318,8 +317,9 @@ fn step_of<'f>(
         Kind::Sent => {
             let message = protocol.message(row.name).map_err(|why| row.damaged(why))?;
             if !row.fields.is_empty() {
-                let given: Json = row.parse(row.fields)?;
-                *fields = typed_fields(&protocol.messages()[message], &given)
+                let read = FieldsOf(&protocol.messages()[message], fields);
+                serde_json::Deserializer::from_str(row.fields)
+                    .deserialize_map(read)
                     .map_err(|why| row.damaged(why))?;
             }
             Ok(Some(Move::Send(message, fields)))
@@ -333,5 +333,29 @@ fn step_of<'f>(
             )))
         }
         _ => Ok(None),
+    }
+}
+
+/// Reads a message's fields straight into their slots.
+struct FieldsOf<'a>(&'a Message, &'a mut Fields);
+
+impl<'de> Visitor<'de> for FieldsOf<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("an object of fields")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        let Self(message, fields) = self;
+        fields.extend(message.fields.iter().map(|_| None));
+        // A field's name has nothing to escape, so it can be borrowed.
+        while let Some((name, json)) = map.next_entry::<&str, _>()? {
+            let position = message.field(name).map_err(de::Error::custom)?;
+            fields[position] = Some(
+                Value::from_json(&json, message.fields[position].ty).map_err(de::Error::custom)?,
+            );
+        }
+        Ok(())
     }
 }

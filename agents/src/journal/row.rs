@@ -1,6 +1,6 @@
-//! A record as it is stored. This file and `schema.sql` are the format.
+//! A record as it is stored. This file and `sqlite/schema.sql` are the format.
 
-use handsel_engine::{Time, Unknown};
+use handsel_engine::{CommitmentState, Time, Unknown};
 use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -101,7 +101,7 @@ detail! {
     until_quiet: bool,
     message_id: Option<SmolStr>,
     due: Option<Time>,
-    changes: Vec<Shift>,
+    changes: Vec<(SmolStr, CommitmentState, CommitmentState)>,
     late: Vec<SmolStr>,
     decision: Option<Decision>,
     effects: Vec<Effect>,
@@ -152,10 +152,19 @@ impl Row<'_> {
         if let Kind::Edition | Kind::Declared | Kind::Believed | Kind::Confirmed = self.kind {
             return Ok(None);
         }
-        let detail: Detail = self.parse(self.detail)?;
+        let mut detail: Detail = self.parse(self.detail)?;
+        if let Some(decision) =
+            detail.decision.as_mut().filter(|it| self.kind == Kind::Sent && it.admitted.is_empty())
+        {
+            decision.admitted.push(self.name.into());
+        }
         let (role, name) = (SmolStr::new(self.role), SmolStr::new(self.name));
         let lacks = |key: &str| self.damaged(format!("its detail has no `{key}`"));
         let Detail { changes, effects, why, .. } = detail;
+        let changes = changes
+            .into_iter()
+            .map(|(commitment, from, to)| Shift { commitment, from, to })
+            .collect();
         let happening = match self.kind {
             Kind::Started => Happening::Started {
                 players: detail.players.unwrap_or_default(),

@@ -7,7 +7,8 @@ use std::thread::{self, JoinHandle};
 use parking_lot::{Condvar, Mutex, RwLock, RwLockReadGuard};
 use tokio::sync::Notify;
 
-use super::{Backend, Chains, JournalError, Line};
+use super::chain::Hash;
+use super::{Backend, Chains, JournalError, Lines};
 use crate::feed::Shown;
 use crate::ledger::{Clerk, Post};
 use crate::refused::Refused;
@@ -15,7 +16,8 @@ use crate::shared::Shared;
 
 #[derive(Default)]
 struct Batch {
-    lines: Vec<Line>,
+    lines: Lines,
+    hashes: Vec<Hash>,
     shown: Vec<Shown>,
     posts: Vec<Post>,
 }
@@ -25,6 +27,7 @@ struct Queue {
     batch: Batch,
     /// The position of the latest line.
     appended: u64,
+    chains: Chains,
     is_stopping: bool,
 }
 
@@ -43,9 +46,9 @@ pub(crate) struct Scribe {
 }
 
 impl Scribe {
-    pub fn new(position: u64, archive: Box<dyn Backend>) -> Self {
+    pub fn new(position: u64, chains: Chains, archive: Box<dyn Backend>) -> Self {
         Self {
-            queue: Mutex::new(Queue { appended: position, ..Queue::default() }),
+            queue: Mutex::new(Queue { appended: position, chains, ..Queue::default() }),
             arrived: Condvar::new(),
             whole: RwLock::new(()),
             synced: AtomicU64::new(position),
@@ -56,18 +59,12 @@ impl Scribe {
         }
     }
 
-    pub fn start(
-        &self,
-        shared: Arc<Shared>,
-        backend: Box<dyn Backend>,
-        chains: Chains,
-    ) -> std::io::Result<()> {
+    pub fn start(&self, shared: Arc<Shared>, backend: Box<dyn Backend>) -> std::io::Result<()> {
         let write = move || {
             let (scribe, mut backend) =
                 (shared.scribe.as_ref().expect("it is the host's"), backend);
             // An observer that panics must not leave callers waiting.
-            let writing =
-                std::panic::AssertUnwindSafe(|| scribe.write(&shared, &mut *backend, chains));
+            let writing = std::panic::AssertUnwindSafe(|| scribe.write(&shared, &mut *backend));
             let failure = std::panic::catch_unwind(writing).unwrap_or(Ok(())).err();
             failure
                 .iter()
@@ -85,12 +82,17 @@ impl Scribe {
     }
 
     /// Gives the position of the last line. They are written at the next [`Scribe::hold`], or sooner.
-    pub fn append(&self, lines: &mut Vec<Line>, shown: &mut Vec<Shown>) -> u64 {
-        let mut queue = self.queue.lock();
-        queue.appended += lines.len() as u64;
-        queue.batch.lines.append(lines);
-        queue.batch.shown.append(shown);
-        queue.appended
+    pub fn append(&self, lines: &mut Lines, shown: &mut Vec<Shown>) -> u64 {
+        let Queue { batch, appended, chains, .. } = &mut *self.queue.lock();
+        // Hashed here, since the scribe's own thread is what limits the rate.
+        for (row, closes) in lines.rows(*appended + 1) {
+            batch.hashes.push(chains.extend(&row));
+            closes.then(|| chains.close(row.enactment));
+            *appended = row.position;
+        }
+        batch.lines.append(lines);
+        batch.shown.append(shown);
+        *appended
     }
 
     /// Delivers the post once everything appended so far is synced.
@@ -149,32 +151,22 @@ impl Scribe {
         thread.filter(|it| it.thread().id() != thread::current().id()).map(JoinHandle::join);
     }
 
-    fn write(
-        &self,
-        shared: &Shared,
-        backend: &mut dyn Backend,
-        mut chains: Chains,
-    ) -> Result<(), JournalError> {
-        let (mut batch, mut hashes, mut clerk) = (Batch::default(), Vec::new(), Clerk::new(shared));
+    fn write(&self, shared: &Shared, backend: &mut dyn Backend) -> Result<(), JournalError> {
+        let (mut batch, mut clerk) = (Batch::default(), Clerk::new(shared));
         loop {
             let is_last = self.take(&mut batch);
-            let first = self.synced.load(Ordering::Acquire) + 1;
-            hashes.clear();
-            for (line, position) in batch.lines.iter().zip(first..) {
-                let row = line.row(position, &[]);
-                hashes.push(chains.extend(&row));
-                if line.closes {
-                    chains.close(row.enactment);
-                }
-            }
-            if !hashes.is_empty() {
-                backend.commit(first, &batch.lines, &hashes)?;
-                self.synced.fetch_add(hashes.len() as u64, Ordering::AcqRel);
+            let mut rows: Vec<_> =
+                batch.lines.rows(self.synced.load(Ordering::Acquire) + 1).collect();
+            rows.iter_mut().zip(&batch.hashes).for_each(|((row, _), hash)| row.hash = hash);
+            if !rows.is_empty() {
+                backend.commit(&rows, &batch.lines)?;
+                self.synced.fetch_add(rows.len() as u64, Ordering::AcqRel);
             }
             shared.feed.publish(&mut batch.shown);
             batch.posts.drain(..).for_each(|post| clerk.deliver(post));
             self.progress.notify_waiters();
             batch.lines.clear();
+            batch.hashes.clear();
             if is_last {
                 return Ok(());
             }

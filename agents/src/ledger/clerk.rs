@@ -10,7 +10,7 @@ use uuid::Uuid;
 use super::desk::Next;
 use super::{Cell, Desk, Entry, Post};
 use crate::edition::Cast;
-use crate::journal::Line;
+use crate::journal::Lines;
 use crate::shared::Shared;
 
 /// Agents' turns take little longer than reading the clock does, so one reading serves several.
@@ -125,9 +125,9 @@ impl<'a> Clerk<'a> {
     }
 
     /// Adds one of the host's own records to its journal, if it has one.
-    pub fn write(&mut self, line: impl FnOnce(Time) -> Line) {
+    pub fn write(&mut self, write: impl FnOnce(&mut Lines, Time)) {
         if self.shared.scribe.is_some() {
-            self.post.lines.push(line(self.shared.settings.clock.now()));
+            write(&mut self.post.lines, self.shared.settings.clock.now());
             self.post.append(self.shared);
         }
     }

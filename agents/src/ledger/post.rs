@@ -11,13 +11,13 @@ use super::desk::Next;
 use super::{Cell, Entry};
 use crate::agent::Turn;
 use crate::feed::Shown;
-use crate::journal::Line;
+use crate::journal::Lines;
 use crate::outbox::Effect;
 use crate::shared::Shared;
 
 #[derive(Default)]
 pub(crate) struct Post {
-    pub lines: Vec<Line>,
+    pub lines: Lines,
     pub shown: Vec<Shown>,
     /// The journal's position that must be synced before what the clerk saw or did is told.
     pub position: u64,
@@ -95,6 +95,7 @@ impl Post {
         if self.has_appended || self.busy < 0 || !is_empty {
             let kept = Self {
                 spare: std::mem::take(&mut self.spare),
+                lines: std::mem::take(&mut self.lines),
                 position: self.position,
                 ..Self::default()
             };

@@ -3,7 +3,6 @@
 use handsel_engine::{Consequences, MessageId, RoleId, Value};
 
 use super::Desk;
-use crate::journal::Line;
 use crate::record::{Happening, Record, Sent, Shift};
 use crate::refused::Refused;
 
@@ -33,17 +32,15 @@ impl Desk<'_> {
         let record =
             Record { enactment, number, sequence: self.entry.sequence, time: self.now, happening };
         let channel = self.entry.audience().and_then(|audience| audience.channel.clone());
-        let line = |record| Line::of(record, self.cell.edition, self.entry.ending.is_some());
-        match (
-            is_stored && self.shared.scribe.is_some(),
-            channel.is_some() || self.shared.feed.is_watched(),
-        ) {
-            (true, false) => self.post.lines.push(line(record)),
-            (is_stored, _) => {
-                self.post.lines.extend(is_stored.then(|| line(record.clone())));
-                self.post.shown.push((record, channel));
-            }
+        let (edition, has_ended) = (self.cell.edition, self.entry.ending.is_some());
+        let is_stored = is_stored && self.shared.scribe.is_some();
+        if is_stored && channel.is_none() && !self.shared.feed.is_watched() {
+            return self.post.lines.record(record, edition, has_ended);
         }
+        if is_stored {
+            self.post.lines.record(record.clone(), edition, has_ended);
+        }
+        self.post.shown.push((record, channel));
     }
 
     #[inline]

@@ -3,21 +3,30 @@
 //! The file is only ever opened through SQLite: on Unix, closing any other descriptor of it would
 //! drop the locks of every connection in the process.
 
+mod write;
+
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use handsel_engine::Time;
 use rusqlite::types::{FromSql, ValueRef};
-use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension, Transaction, params};
+use rusqlite::{Connection, ErrorCode, OpenFlags, OptionalExtension};
+use serde_json::json;
 
 use super::backend::{Backend, StoredBelief, Tail, Visit};
-use super::chain::Hash;
 use super::row::Detail;
-use super::{FORMAT, JournalError, Kind, Line, Plan, Row};
+use super::{FORMAT, JournalError, Lines, Plan, Row};
 
 /// `HSLJ`.
 const APPLICATION_ID: i32 = 0x4853_4c4a;
 const COLUMNS: &str = "position, enactment, sequence, time, kind, role, name, fields, detail, hash";
+
+/// `fullfsync` makes a sync reach the disk on macOS too.
+const DURABLE: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON";
+/// Twice the default, which halves the writes of a large commit and adds little to a small one.
+const PAGE_BYTES: u32 = 8_192;
+/// The write-ahead log is copied into the file at this length.
+const LOG_PAGES: u32 = 4_000;
 
 pub(crate) struct Sqlite {
     connection: Connection,
@@ -90,19 +99,18 @@ impl Sqlite {
             TryLockError::Error(error) => error.into(),
         })?;
         if !holds_journal(&connection)? {
+            connection.pragma_update(None, "page_size", PAGE_BYTES)?;
             // With no rollback file to keep, a crash in the switch to WAL leaves none that a reader would have to play.
             connection.pragma_update(None, "journal_mode", "OFF")?;
         }
-        // `fullfsync` makes a sync reach the disk on macOS too.
-        connection.execute_batch(
-            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON",
-        )?;
+        connection.execute_batch(DURABLE)?;
         if !holds_journal(&connection)? {
             let schema = include_str!("schema.sql");
             let marks =
                 format!("PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}");
             connection.execute_batch(&format!("BEGIN; {schema} {marks}; COMMIT"))?;
         }
+        connection.pragma_update(None, "wal_autocheckpoint", LOG_PAGES)?;
         if let Some(bytes) = max_bytes {
             let page: u32 = connection.pragma_query_value(None, "page_size", |row| row.get(0))?;
             let pages = u32::try_from(bytes / u64::from(page)).unwrap_or(u32::MAX);
@@ -147,56 +155,6 @@ fn unreadable(table: &str, error: serde_json::Error) -> JournalError {
     JournalError::Storage(format!("its `{table}` table is damaged: {error}").into())
 }
 
-/// Keeps the tables that follow from the records in step with one of them.
-fn index(transaction: &Transaction<'_>, line: &Line, row: &Row<'_>) -> rusqlite::Result<()> {
-    let run = |query: &str, values: &[&dyn rusqlite::ToSql]| {
-        transaction.prepare_cached(query)?.execute(values).map(drop)
-    };
-    let (position, enactment) = (row.position.cast_signed(), row.enactment.cast_signed());
-    match row.kind {
-        Kind::Started => {
-            run("INSERT INTO open_enactments VALUES (?)", params![enactment])?;
-            if !row.name.is_empty() {
-                run("INSERT INTO start_keys VALUES (?, ?)", params![row.name, enactment])?;
-            }
-        }
-        Kind::Edition => run(
-            "INSERT INTO editions VALUES (?, ?)",
-            params![row.sequence.cast_signed(), position],
-        )?,
-        Kind::Declared => run(
-            "INSERT INTO declared_beliefs VALUES (?, ?, ?)",
-            params![row.role, row.name, position],
-        )?,
-        Kind::Confirmed => run("DELETE FROM outbox WHERE key = ?", params![row.name])?,
-        _ if line.closes => {
-            run("DELETE FROM open_enactments WHERE enactment = ?", params![enactment])?
-        }
-        _ => {}
-    }
-    for change in &line.beliefs {
-        let query = match change.added {
-            true => "INSERT OR IGNORE INTO beliefs VALUES (?, ?, ?)",
-            false => "DELETE FROM beliefs WHERE agent = ? AND belief = ? AND row = ?",
-        };
-        run(
-            query,
-            params![
-                change.agent.as_str(),
-                change.belief.as_str(),
-                serde_json::json!(change.row).to_string()
-            ],
-        )?;
-    }
-    for effect in &line.effects {
-        run(
-            "INSERT INTO outbox VALUES (?, ?, ?)",
-            params![effect.key, position, serde_json::json!(effect).to_string()],
-        )?;
-    }
-    Ok(())
-}
-
 #[inline]
 fn read_row<'a>(stored: &'a rusqlite::Row<'_>) -> Result<Row<'a>, JournalError> {
     let position = stored.get::<_, i64>(0)?.cast_unsigned();
@@ -224,23 +182,10 @@ fn read_row<'a>(stored: &'a rusqlite::Row<'_>) -> Result<Row<'a>, JournalError> 
 }
 
 impl Backend for Sqlite {
-    fn commit(&mut self, first: u64, lines: &[Line], hashes: &[Hash]) -> Result<(), JournalError> {
+    fn commit(&mut self, rows: &[(Row<'_>, bool)], lines: &Lines) -> Result<(), JournalError> {
         let transaction = self.connection.transaction()?;
-        let mut insert = transaction
-            .prepare_cached("INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
-        for ((line, hash), position) in lines.iter().zip(hashes).zip(first..) {
-            let row = line.row(position, hash);
-            let [position, enactment, sequence] =
-                [position, row.enactment, row.sequence].map(u64::cast_signed);
-            let [role, name, fields, detail] = [row.role, row.name, row.fields, row.detail]
-                .map(|text| Some(text).filter(|it| !it.is_empty()));
-            let (time, kind) = (row.time.as_micros(), row.kind.name());
-            insert.execute((
-                position, enactment, sequence, time, kind, role, name, fields, detail, row.hash,
-            ))?;
-            index(&transaction, line, &row)?;
-        }
-        drop(insert);
+        write::insert(&transaction, rows)?;
+        write::index(&transaction, rows, lines)?;
         Ok(transaction.commit()?)
     }
 
@@ -250,7 +195,7 @@ impl Backend for Sqlite {
         let mut statement = self
             .connection
             .prepare_cached(&format!("SELECT {COLUMNS} FROM records {filter} ORDER BY position"))?;
-        let wanted = only.map(|numbers| serde_json::json!(numbers).to_string());
+        let wanted = only.map(|numbers| json!(numbers).to_string());
         let mut rows = statement.query(rusqlite::params_from_iter(wanted))?;
         while let Some(stored) = rows.next()?
             && visit(&read_row(stored)?)?
@@ -260,10 +205,7 @@ impl Backend for Sqlite {
 
     fn tail(&mut self) -> Result<Tail, JournalError> {
         let latest = "SELECT hash FROM records WHERE enactment = 0 ORDER BY position DESC LIMIT 1";
-        let effects = self.column::<String>(
-            "SELECT effect FROM outbox ORDER BY position, length(key), key",
-            [],
-        )?;
+        let effects = self.column::<String>("SELECT effect FROM outbox ORDER BY place", [])?;
         let effects =
             effects.iter().map(|effect| serde_json::from_str(effect)).collect::<Result<_, _>>();
         let open =
