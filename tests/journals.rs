@@ -39,7 +39,7 @@ async fn a_host_carries_on_from_format_1() {
     let host = Host::builder(handsel::load("purchase").unwrap())
         .journal(copy("format-1.db", folder.path()))
         .clock(Clock::manual("2026-03-07T00:00:00Z".parse().unwrap()))
-        .default_policy(Eager)
+        .policy("Shop", Eager)
         .effect("mail", move |effect| {
             std::future::ready(mailed.send(effect.data).map_err(Into::into))
         })
@@ -62,7 +62,8 @@ async fn a_host_carries_on_from_format_1() {
     assert_eq!(host.beliefs("Shop", "stock").await.unwrap(), stock);
 
     host.advance(Duration::days(3)).await.unwrap();
-    assert!(open.report().await.unwrap().complete);
+    let delivery = open.report().await.unwrap().commitments.remove(0);
+    assert_eq!(delivery.performed_late, "2026-03-09T13:00:00.000001Z".parse().ok());
 }
 
 #[test]

@@ -40,7 +40,11 @@ struct Member {
 }
 
 #[derive(Default)]
-pub(super) struct Company(IndexMap<SmolStr, Member>);
+pub(super) struct Company {
+    members: IndexMap<SmolStr, Member>,
+    /// Policies for names that the latest edition does not know. An earlier one may.
+    unplaced: Vec<(Unknown, Arc<dyn Policy>)>,
+}
 
 /// One edition's agents, as they are gathered.
 struct Troupe<'a> {
@@ -105,7 +109,7 @@ impl Casting {
         let mut troupe = Troupe { protocol, company, is_latest, plans, parts, by_name };
         for agent in &self.agents {
             let position = troupe.add(agent)?;
-            troupe.company.0[position as usize].is_wanted |= is_latest && !agent.is_inherited;
+            troupe.company.members[position as usize].is_wanted |= is_latest && !agent.is_inherited;
         }
         for script in protocol.scripts() {
             if !troupe.by_name.contains_key(&script.name) {
@@ -117,8 +121,13 @@ impl Casting {
             (0..protocol.roles().len()).map(|role| self.player(RoleId::new(role), &mut troupe));
         let cast: Vec<Party> = cast.collect::<Result<_, _>>()?;
         for (name, policy) in &self.policies {
-            let agent = troupe.agent_or_player(&cast, name)?;
-            troupe.company.0[agent as usize].policy = Some(policy.clone());
+            match troupe.agent_or_player(&cast, name) {
+                Ok(agent) => troupe.company.members[agent as usize].policy = Some(policy.clone()),
+                Err(BuildError::Unknown(unknown)) => {
+                    troupe.company.unplaced.push((unknown, policy.clone()))
+                }
+                Err(other) => return Err(other),
+            }
         }
         let usual = cast.iter().map(|party| party.agent.map(|_| party.name.clone()));
         let plan = Plan::new(
@@ -159,13 +168,16 @@ impl Casting {
             Some(name) => troupe.by_name[name],
             None => troupe.add(&Agent::new(role_name).plays(role_name))?,
         };
-        troupe.company.0[agent as usize].is_wanted |= troupe.is_latest;
+        troupe.company.members[agent as usize].is_wanted |= troupe.is_latest;
         Ok(Party { name: name.unwrap_or_else(|| role_name.clone()), agent: Some(agent) })
     }
 
-    pub fn residents(&self, company: Company) -> Result<Vec<Resident>, BuildError> {
-        let residents =
-            company.0.into_iter().map(|(agent, Member { policy, beliefs, asking, is_wanted })| {
+    pub fn residents(&self, mut company: Company) -> Result<Vec<Resident>, BuildError> {
+        if let Some((unknown, _)) = company.unplaced.pop() {
+            return Err(unknown.into());
+        }
+        let residents = company.members.into_iter().map(
+            |(agent, Member { policy, beliefs, asking, is_wanted })| {
                 let own = policy.or_else(|| self.default_policy.clone());
                 let chooses = own.is_some();
                 let policy: Arc<dyn Policy> = match (own, asking.filter(|_| !self.makes_up_answers))
@@ -185,7 +197,8 @@ impl Casting {
                     chooses,
                     Some(beliefs).filter(|beliefs| beliefs.tables().next().is_some()),
                 ))
-            });
+            },
+        );
         residents.collect()
     }
 }
@@ -194,13 +207,30 @@ impl Casting {
 type Unstored = (SmolStr, SmolStr, String, Vec<BeliefChange>);
 
 impl Company {
+    pub fn has_unplaced_policies(&self) -> bool {
+        !self.unplaced.is_empty()
+    }
+
+    /// Gives an earlier edition's agents their policies. One that no longer plays needs none.
+    pub fn place_policies(&mut self, plan: &Plan) {
+        let is_known = |(unknown, _): &mut (Unknown, _)| {
+            plan.agents.iter().any(|agent| agent.name == unknown.name)
+        };
+        for (unknown, policy) in self.unplaced.extract_if(.., is_known) {
+            self.members
+                .get_mut(unknown.name.as_str())
+                .into_iter()
+                .for_each(|member| member.policy = Some(policy.clone()));
+        }
+    }
+
     /// Replaces the rows of each belief that `stored` knows of. Gives the others.
     pub fn load_beliefs(
         &mut self,
         mut stored: impl FnMut(&str, &str) -> Result<Option<StoredBelief>, JournalError>,
     ) -> Result<Vec<Unstored>, BuildError> {
         let mut unstored = Vec::new();
-        for (agent, Member { beliefs, .. }) in &mut self.0 {
+        for (agent, Member { beliefs, .. }) in &mut self.members {
             for (table, belief, columns) in beliefs.tables().collect::<Vec<_>>() {
                 let Some(stored) = stored(agent, &belief)? else {
                     unstored.push((agent.clone(), belief, columns, beliefs.as_additions(table)));
@@ -236,7 +266,7 @@ impl Troupe<'_> {
             asking: None,
             is_wanted: false,
         };
-        let entry = self.company.0.entry(plan.name.clone());
+        let entry = self.company.members.entry(plan.name.clone());
         let (position, member) = (entry.index(), entry.or_insert_with(new));
         if self.by_name.insert(plan.name.clone(), position as u32).is_some() {
             return Err(fault(plan, "is added twice; give one of them another name"));

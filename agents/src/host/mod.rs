@@ -175,10 +175,14 @@ impl Host {
     }
 
     fn agent(&self, name: &str) -> Result<u32, Unknown> {
-        let agents = &self.shared().edition().agents_by_name;
-        agents.get(name).copied().ok_or_else(|| {
-            let mut known: Vec<_> = agents.keys().map(SmolStr::as_str).collect();
+        let editions = || {
+            self.shared().editions.iter().filter_map(|edition| Some(&edition.get()?.agents_by_name))
+        };
+        editions().find_map(|agents| agents.get(name).copied()).ok_or_else(|| {
+            let mut known: Vec<_> =
+                editions().flat_map(|agents| agents.keys()).map(SmolStr::as_str).collect();
             known.sort_unstable();
+            known.dedup();
             Unknown::new("agent", name, known)
         })
     }

@@ -123,6 +123,11 @@ impl Builder {
             }
             recovered.open.push(past);
         }
+        for edition in (0..earlier).rev() {
+            if company.has_unplaced_policies() {
+                company.place_policies(&backend.edition(edition)?);
+            }
+        }
         for (agent, belief, columns, rows) in
             company.load_beliefs(|agent, belief| backend.belief(agent, belief))?
         {

@@ -50,7 +50,9 @@ impl Chains {
         } else {
             "it, or the record before it in its chain,"
         };
-        Err(row.damaged(format!("its hash does not match, so {what} was changed or removed")))
+        Err(row.damaged(format!(
+            "its hash does not match, so {what} was changed, reformatted or removed"
+        )))
     }
 
     #[inline]
