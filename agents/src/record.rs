@@ -145,7 +145,7 @@ pub struct Decision {
     pub rule: Option<SmolStr>,
     /// Counts the times that the role's rules have been armed in the enactment.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub arming: Option<u32>,
+    pub arming: Option<u64>,
     /// A timer's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub period: Option<Duration>,

@@ -25,7 +25,7 @@ pub struct Party {
 pub struct Ready {
     pub rule: RuleId,
     /// Tells apart the armings of one rule.
-    pub arming: u32,
+    pub arming: u64,
     pub arguments: Vec<Value>,
     /// The fields of its message that the rule itself computes.
     pub fields: Fields,

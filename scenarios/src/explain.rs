@@ -118,7 +118,9 @@ pub fn explain(
         .roles()
         .iter()
         .filter(|each| role.map_or(actor != Some(each), |role| role == *each));
-    let waiting = roles.filter_map(|role| Some((role.clone(), scene.why(role).ok()?))).collect();
+    let waiting = roles
+        .filter_map(|role| Some((role.clone(), scene.why(protocol.role(role).ok()?)?)))
+        .collect();
     let advice = advice.ok_or_else(|| JournalError::Missing(format!("record {position}")))?;
     Ok(Explanation { protocol, position, record, advice, waiting, losses })
 }

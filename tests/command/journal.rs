@@ -293,3 +293,18 @@ fn a_cut_is_reported_and_damage_is_bad_input() {
     recorded.run("replay bad.jsonl").shows(2, &["bad.jsonl: record 5 is damaged"]);
     recorded.run("replay absent.db").shows(2, &["absent.db"]);
 }
+
+#[test]
+fn a_fork_takes_no_beliefs_on_trust_and_leaves_its_source_alone() {
+    let recorded = Recorded::by("order -n 2 --in-flight 1");
+    let lines = recorded.run("export j.db --to jsonl").out;
+    let last = lines.lines().count() - 1;
+    let forged = lines.replacen("[\"lamp\",\"39.90\",19]", "[\"lamp\",\"1.00\",19]", 1);
+    fs::write(recorded.0.path().join("forged.jsonl"), forged).unwrap();
+    recorded.run(&format!("fork forged.jsonl --at {last}")).shows(2, &["record 5 is damaged"]);
+
+    recorded.run("export j.db --to jsonl -e 2 -o part.jsonl").shows(0, &[]);
+    recorded.run(&format!("fork part.jsonl --at {last}")).shows(2, &["only some of the records"]);
+    assert_eq!(recorded.run("explain part.jsonl -e 2 --json").json()["waiting"], json!({}));
+    recorded.run("fork j.db --at 5 --journal j.db").shows(2, &["is the journal itself"]);
+}

@@ -31,7 +31,7 @@ fn fingerprint(ready: &[Ready]) -> u64 {
             .arguments
             .iter()
             .chain(ready.fields.iter().flatten())
-            .fold(dice.with(ready.arming.into()), mix)
+            .fold(dice.with(ready.arming), mix)
     });
     dice.bits() >> 16
 }
@@ -65,7 +65,7 @@ impl<'d> Sitting<'_, 'd> {
             notes.wake = None;
             match &mut notes.verdict {
                 // The report will want to know why it made no move.
-                Some(verdict) if has_ended => verdict.set_aside.clear(),
+                Some(verdict) if has_ended && !verdict.is_recalled => verdict.set_aside.clear(),
                 verdict => recalled = verdict.take().filter(|verdict| verdict.is_recalled),
             }
         });
@@ -77,7 +77,7 @@ impl<'d> Sitting<'_, 'd> {
         }
         match self.conduct() {
             Some(_) if ready.is_empty() => {
-                self.wait();
+                self.wait(false);
                 return None;
             }
             None if has_ended || !self.desk.node.senders().contains(role) => return None,
@@ -149,7 +149,7 @@ impl<'d> Sitting<'_, 'd> {
     }
 
     /// Keeps a rule that cannot be carried out from the rest of this turn's surveys.
-    fn set_aside(&mut self, arming: u32, obstacle: Hold) {
+    fn set_aside(&mut self, arming: u64, obstacle: Hold) {
         let verdict = self.desk.entry.seats.notes_mut(self.role).verdict.get_or_insert_default();
         verdict.set_aside.push(arming);
         verdict.obstacles.push(obstacle);
@@ -222,23 +222,21 @@ impl<'d> Sitting<'_, 'd> {
             verdict.set_aside = earlier.set_aside;
         }
         notes.wake_by(verdict.until);
+        let was_asked = !verdict.is_recalled;
         notes.verdict = Some(Box::new(Verdict { is_policys: true, ..verdict }));
         if notes.wake.is_none() && self.desk.entry.ending.is_some() {
             self.await_beliefs(Vec::new());
         }
-        self.wait();
+        self.wait(was_asked);
     }
 
     /// The Noop.
-    fn wait(&mut self) {
+    fn wait(&mut self, was_asked: bool) {
         let (role, beliefs) = (self.role, self.beliefs.as_deref());
-        if self.desk.is_recorded() && self.desk.entry.ending.is_none() {
+        if self.desk.is_recorded() && (was_asked || self.desk.entry.ending.is_none()) {
             let holds = self.desk.holds(role, beliefs);
             let notes = self.desk.entry.seats.notes_mut(role);
-            let answered = notes
-                .verdict
-                .as_deref()
-                .filter(|verdict| verdict.is_policys && !verdict.is_recalled);
+            let answered = notes.verdict.as_deref().filter(|_| was_asked);
             let declined =
                 answered.map(|Verdict { offered, reason, until, failure, .. }| Declined {
                     offered: *offered,

@@ -45,6 +45,8 @@ pub enum BuildError {
         "the journal's enactment {0} is open and belongs to a program's host; agents that make up answers must not play in it"
     )]
     LiveJournal(u64),
+    #[error("the journal cannot be forked: {0}")]
+    Fork(String),
     #[error("a host must be built within a tokio runtime")]
     NoRuntime,
 }
@@ -150,7 +152,7 @@ impl Builder {
     }
 
     /// Lets agents with no policy admit rules that put a question to one, and make up the values.
-    /// Such a host refuses a journal in which an enactment is open that does not end when quiet.
+    /// Such a host refuses a journal in which another kind of host's enactment is open.
     pub fn make_up_answers(mut self) -> Self {
         self.casting.makes_up_answers = true;
         self

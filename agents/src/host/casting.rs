@@ -37,13 +37,15 @@ struct Member {
     asking: Option<SmolStr>,
     /// Whether it was added or cast, and so is sure to play.
     is_wanted: bool,
+    /// Whether it had a policy in an earlier edition that still has open enactments.
+    had_policy: bool,
 }
 
 #[derive(Default)]
 pub(super) struct Company {
     members: IndexMap<SmolStr, Member>,
-    /// Policies for names that the latest edition does not know. An earlier one may.
-    unplaced: Vec<(Unknown, Arc<dyn Policy>)>,
+    /// Policies for names that no agent of the latest edition answers to, and why. An earlier one may.
+    unplaced: Vec<(SmolStr, BuildError)>,
 }
 
 /// One edition's agents, as they are gathered.
@@ -123,17 +125,20 @@ impl Casting {
         for (name, policy) in &self.policies {
             match troupe.agent_or_player(&cast, name) {
                 Ok(agent) => troupe.company.members[agent as usize].policy = Some(policy.clone()),
-                Err(BuildError::Unknown(unknown)) => {
-                    troupe.company.unplaced.push((unknown, policy.clone()))
-                }
-                Err(other) => return Err(other),
+                Err(error) => troupe.company.unplaced.push((name.clone(), error)),
             }
+        }
+        for plan in &mut troupe.plans {
+            let is_given = self.default_policy.is_some()
+                || troupe.company.members[&plan.name].policy.is_some();
+            plan.has_policy = is_given && !self.makes_up_answers;
         }
         let usual = cast.iter().map(|party| party.agent.map(|_| party.name.clone()));
         let plan = Plan::new(
             protocol,
             troupe.plans,
             protocol.roles().iter().cloned().zip(usual).collect(),
+            self.makes_up_answers,
         );
         let (parts, by_name) = (troupe.parts, troupe.by_name);
         Ok((Edition::new(graph, parts, by_name, cast), plan))
@@ -173,17 +178,21 @@ impl Casting {
     }
 
     pub fn residents(&self, mut company: Company) -> Result<Vec<Resident>, BuildError> {
-        if let Some((unknown, _)) = company.unplaced.pop() {
-            return Err(unknown.into());
+        if let Some((_, error)) = company.unplaced.pop() {
+            return Err(error);
         }
         let residents = company.members.into_iter().map(
-            |(agent, Member { policy, beliefs, asking, is_wanted })| {
+            |(agent, Member { policy, beliefs, asking, is_wanted, had_policy })| {
                 let own = policy.or_else(|| self.default_policy.clone());
                 let chooses = own.is_some();
                 let policy: Arc<dyn Policy> = match (own, asking.filter(|_| !self.makes_up_answers))
                 {
                     (Some(own), _) => own,
-                    (None, None) => Arc::new(Usual),
+                    (None, _) if had_policy && !is_wanted => {
+    let fault = "had a policy, and may have open enactments in the journal; give it one by this name".to_owned();
+    return Err(BuildError::Agent { agent, fault });
+}
+(None, None) => Arc::new(Usual),
                     (None, Some(rule)) if is_wanted => {
                         return Err(BuildError::NoPolicy { agent, rule });
                     }
@@ -211,16 +220,30 @@ impl Company {
         !self.unplaced.is_empty()
     }
 
-    /// Gives an earlier edition's agents their policies. One that no longer plays needs none.
-    pub fn place_policies(&mut self, plan: &Plan) {
-        let is_known = |(unknown, _): &mut (Unknown, _)| {
-            plan.agents.iter().any(|agent| agent.name == unknown.name)
+    /// Accepts the policies for an earlier edition's agents and roles, which may no longer play.
+    pub fn excuse_policies(&mut self, plan: &Plan) {
+        let is_known = |name| {
+            plan.agents.iter().any(|agent| agent.name == name)
+                || plan.cast.get(&name).is_some_and(Option::is_some)
         };
-        for (unknown, policy) in self.unplaced.extract_if(.., is_known) {
-            self.members
-                .get_mut(unknown.name.as_str())
-                .into_iter()
-                .for_each(|member| member.policy = Some(policy.clone()));
+        self.unplaced.retain(|(name, _)| !is_known(name.clone()));
+    }
+
+    /// Gives the agents of an earlier edition, if they have none, the policies for their names or roles.
+    pub fn hand_down(&mut self, policies: &[(SmolStr, Arc<dyn Policy>)], plan: &Plan) {
+        for agent in &plan.agents {
+            let is_for = |name: &SmolStr| {
+                *name == agent.name
+                    || plan.cast.get(name).is_some_and(|it| it.as_ref() == Some(&agent.name))
+            };
+            let member = &mut self.members[&agent.name];
+            member.had_policy |= agent.has_policy;
+            if member.policy.is_none() && !member.is_wanted {
+                member.policy = policies
+                    .iter()
+                    .rfind(|(name, _)| is_for(name))
+                    .map(|(_, policy)| policy.clone());
+            }
         }
     }
 
@@ -265,6 +288,7 @@ impl Troupe<'_> {
             beliefs: Beliefs::of(plan.name.clone()),
             asking: None,
             is_wanted: false,
+            had_policy: false,
         };
         let entry = self.company.members.entry(plan.name.clone());
         let (position, member) = (entry.index(), entry.or_insert_with(new));

@@ -44,6 +44,11 @@ impl Builder {
         let graph = Graph::with_cache_bytes(self.protocol.clone(), self.cache_bytes);
         let (edition, plan) = self.casting.edition(graph, &mut company, true)?;
         if let Some(history) = &self.fork {
+            if !history.has_all_beliefs() {
+                return Err(BuildError::Fork(
+                    "it has only some of the records, and so not what the agents believed".into(),
+                ));
+            }
             company.load_beliefs(|agent, belief| Ok(history.belief(agent, belief)))?;
         }
         let (mut journal, mut editions, mut recovered) =
@@ -110,22 +115,21 @@ impl Builder {
             let past = past.ok_or_else(|| {
                 JournalError::Missing(format!("start for the open enactment {number}"))
             })?;
-            let is_play =
-                matches!(past.start().happening, Happening::Started { until_quiet: true, .. });
-            if self.casting.makes_up_answers && !is_play {
-                return Err(BuildError::LiveJournal(number));
-            }
             if let Some(slot) = editions.get(past.edition).filter(|slot| slot.get().is_none()) {
                 let plan = backend.edition(past.edition)?;
+                if self.casting.makes_up_answers && !plan.is_play {
+                    return Err(BuildError::LiveJournal(number));
+                }
                 let graph = Graph::with_cache_bytes(plan.compile(past.edition)?, self.cache_bytes);
                 let (edition, _) = Casting::of(&plan).edition(graph, company, false)?;
+                company.hand_down(&self.casting.policies, &plan);
                 slot.get_or_init(|| edition);
             }
             recovered.open.push(past);
         }
         for edition in (0..earlier).rev() {
             if company.has_unplaced_policies() {
-                company.place_policies(&backend.edition(edition)?);
+                company.excuse_policies(&backend.edition(edition)?);
             }
         }
         for (agent, belief, columns, rows) in
@@ -155,7 +159,8 @@ fn cast(
 fn restore(clerk: &mut Clerk<'_>, past: &Past, edition: usize) -> Result<Arc<Cell>, JournalError> {
     let cast = cast(clerk.shared.edition_at(edition), past, |_, _| true);
     let cast = cast.map_err(|why| JournalError::damaged(past.records[0].0, why))?;
-    clerk.relive(past, (past.start().enactment, edition), cast, Purpose::Restore)
+    let restored = clerk.relive(past, (past.start().enactment, edition), cast, Purpose::Restore);
+    restored.map_err(|(position, why)| JournalError::damaged(position, why))
 }
 
 /// Unless the host has a seed of its own, chance goes on as it would have.
@@ -178,7 +183,11 @@ fn fork(
         }
         false => past.start().enactment.as_u64_pair().0,
     };
-    Ok(clerk.relive(past, (crate::id::new(draw, number), shared.latest()), cast, Purpose::Fork)?)
+    let forked =
+        clerk.relive(past, (crate::id::new(draw, number), shared.latest()), cast, Purpose::Fork);
+    forked.map_err(|(position, why)| {
+        BuildError::Fork(format!("record {position} cannot be taken again: {why}"))
+    })
 }
 
 /// A host that never runs, around one enactment as it stood.

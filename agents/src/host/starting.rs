@@ -97,10 +97,11 @@ impl Host {
     fn begun_alike(&self, clerk: &mut Clerk<'_>, cell: &Arc<Cell>, start: &Start) -> bool {
         clerk.attend(cell.clone(), |desk| {
             let (protocol, cast) = (&desk.edition.protocol, desk.entry.cast(desk.edition));
-            start
-                .players
-                .iter()
-                .all(|(role, name)| protocol.role(role).is_ok_and(|role| cast[role].name == *name))
+            let mut wanted: Vec<_> =
+                desk.edition.cast.parties.iter().map(|party| &party.name).collect();
+            let mut players = start.players.iter();
+            players.all(|(role, name)| protocol.role(role).map(|role| wanted[role] = name).is_ok())
+                && cast.iter().map(|party| &party.name).eq(wanted)
         })
     }
 

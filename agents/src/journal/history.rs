@@ -3,18 +3,19 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use handsel_engine::{Advice, Module, Protocol, Time};
+use handsel_engine::{Module, Protocol, RoleId, Time};
 use indexmap::IndexSet;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 use uuid::Uuid;
 
 use super::row::{Detail, Gist};
-use super::{Backend, Chains, JournalError, Kind, Plan, Reader, Row, Selection, StoredBelief};
+use super::{
+    Backend, Chains, JournalError, Kind, Moment, Plan, Reader, Row, Selection, StoredBelief,
+};
 use crate::hold::Hold;
-use crate::ledger::{Cell, Clerk};
-use crate::record::{Happening, Record};
-use crate::refused::Refused;
+use crate::ledger::{Cell, Clerk, Desk};
+use crate::record::Record;
 use crate::report::Report;
 use crate::shared::Shared;
 
@@ -65,7 +66,8 @@ pub struct History {
     pub(crate) past: Past,
     pub(crate) plan: Plan,
     protocol: Arc<Protocol>,
-    beliefs: Arc<Believed>,
+    /// `None` if the journal has beliefs, and lacks records that may have changed them.
+    beliefs: Option<Arc<Believed>>,
 }
 
 impl Reader {
@@ -96,8 +98,11 @@ impl Reader {
             let new = || (Past::default(), standing.graph.protocol().clone());
             pasts.entry(moment.row.enactment).or_insert_with(new).0.push(moment.row)
         })?;
-        let beliefs =
-            Arc::new(if has_beliefs { self.beliefs(selection)? } else { Believed::default() });
+        let beliefs = match (has_beliefs, self.is_whole) {
+            (false, _) => Some(Arc::default()),
+            (true, true) => Some(Arc::new(self.beliefs(selection)?)),
+            (true, false) => None,
+        };
         let histories = pasts.into_values().map(|(past, protocol)| History {
             plan: rebuilt.plans[past.edition].clone(),
             beliefs: beliefs.clone(),
@@ -110,25 +115,25 @@ impl Reader {
     /// Any enactment may have changed them, so this looks at every record.
     fn beliefs(&mut self, selection: &Selection) -> Result<Believed, JournalError> {
         let mut believed = Believed::default();
-        self.scan(None, &mut |row| {
-            if selection.through.is_some_and(|last| row.position > last) {
-                return Ok(false);
-            }
-            if row.kind == Kind::Declared {
-                let columns = row.parse::<Detail>(row.detail)?.columns;
-                believed.insert((row.role.into(), row.name.into()), (columns, IndexSet::new()));
-            }
-            for change in row
-                .beliefs()?
-                .into_iter()
-                .filter(|_| selection.until.is_none_or(|it| row.time <= it))
-            {
-                let (_, rows) = believed.entry((change.agent, change.belief)).or_default();
-                let text = serde_json::Value::from(change.row).to_string();
-                let _ = if change.added { rows.insert(text) } else { rows.swap_remove(&text) };
-            }
-            Ok(true)
-        })?;
+        self.rebuild(
+            &Selection { through: selection.through, ..Selection::default() },
+            |&Moment { row, .. }| {
+                if row.kind == Kind::Declared {
+                    let columns = row.parse::<Detail>(row.detail)?.columns;
+                    believed.insert((row.role.into(), row.name.into()), (columns, IndexSet::new()));
+                }
+                for change in row
+                    .beliefs()?
+                    .into_iter()
+                    .filter(|_| selection.until.is_none_or(|it| row.time <= it))
+                {
+                    let (_, rows) = believed.entry((change.agent, change.belief)).or_default();
+                    let text = serde_json::Value::from(change.row).to_string();
+                    let _ = if change.added { rows.insert(text) } else { rows.swap_remove(&text) };
+                }
+                Ok(())
+            },
+        )?;
         Ok(believed)
     }
 }
@@ -154,12 +159,14 @@ impl History {
         self.records().last().map_or(Time::EPOCH, |(_, record)| record.time)
     }
 
-    pub fn has_ended(&self) -> bool {
-        self.records().iter().any(|(_, record)| matches!(record.happening, Happening::Ended { .. }))
+    /// False for an export of some records, if its agents have beliefs. It then cannot be forked,
+    /// and its scene does not say why agents wait.
+    pub fn has_all_beliefs(&self) -> bool {
+        self.beliefs.is_some()
     }
 
     pub(crate) fn belief(&self, agent: &str, belief: &str) -> Option<StoredBelief> {
-        let (columns, rows) = self.beliefs.get(&(agent.into(), belief.into()))?;
+        let (columns, rows) = self.beliefs.as_ref()?.get(&(agent.into(), belief.into()))?;
         let rows = rows.iter().filter_map(|row| serde_json::from_str(row).ok()).collect();
         Some(StoredBelief { columns: columns.clone(), rows })
     }
@@ -171,7 +178,7 @@ impl History {
 
     pub(super) fn scene_at(&self, time: Option<Time>) -> Result<Scene, JournalError> {
         let (shared, cell) = crate::host::stage(self, time.unwrap_or(self.time()))?;
-        Ok(Scene { shared, cell })
+        Ok(Scene { shared, cell, knows_why: self.has_all_beliefs() })
     }
 }
 
@@ -179,23 +186,19 @@ impl History {
 pub struct Scene {
     shared: Shared,
     cell: Arc<Cell>,
+    knows_why: bool,
 }
 
 impl Scene {
     pub fn report(&self) -> Report {
-        Report::of(&mut Clerk::new(&self.shared), &self.cell)
+        let mut report = Report::of(&mut Clerk::new(&self.shared), &self.cell);
+        report.waits.retain(|_| self.knows_why);
+        report
     }
 
-    pub fn advice(&self, role: &str) -> Result<Advice, Refused> {
-        let role = self.shared.edition().protocol.role(role)?;
-        Ok(Clerk::new(&self.shared)
-            .attend(self.cell.clone(), |desk| desk.entry.enactment.advise(desk.graph, role)))
-    }
-
-    /// Why the role's player was making no move.
-    pub fn why(&self, role: &str) -> Result<Vec<Hold>, Refused> {
-        let role = self.shared.edition().protocol.role(role)?;
-        Ok(Clerk::new(&self.shared)
-            .attend_as(self.cell.clone(), role, |desk, beliefs| desk.holds(role, beliefs)))
+    /// Why the role's player was making no move, if the journal can tell.
+    pub fn why(&self, role: RoleId) -> Option<Vec<Hold>> {
+        let holds = |desk: &mut Desk<'_>, beliefs: Option<&_>| desk.holds(role, beliefs);
+        self.knows_why.then(|| Clerk::new(&self.shared).attend_as(self.cell.clone(), role, holds))
     }
 }

@@ -1,5 +1,6 @@
 //! An edition as it is stored: enough to compile its protocol and agents again.
 
+use std::ops::Not;
 use std::sync::Arc;
 
 use handsel_engine::{Module, Protocol, Source};
@@ -18,6 +19,9 @@ pub(crate) struct Plan {
     pub agents: Vec<AgentPlan>,
     /// Each role's usual agent, or none if it is played from outside.
     pub cast: IndexMap<SmolStr, Option<SmolStr>>,
+    /// Whether its host made up answers, as the command does.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub is_play: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,6 +44,9 @@ pub(crate) struct AgentPlan {
     pub items: Vec<String>,
     #[serde(skip_serializing_if = "IndexMap::is_empty")]
     pub parameters: IndexMap<SmolStr, Json>,
+    /// Whether a program gave it a policy, which it must then not go without.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub has_policy: bool,
 }
 
 impl Plan {
@@ -47,6 +54,7 @@ impl Plan {
         protocol: &Protocol,
         agents: Vec<AgentPlan>,
         cast: IndexMap<SmolStr, Option<SmolStr>>,
+        is_play: bool,
     ) -> Self {
         let file = |Source { name, text }: &Source| File { name: name.clone(), text: text.clone() };
         Self {
@@ -54,6 +62,7 @@ impl Plan {
             sources: protocol.sources().iter().map(file).collect(),
             agents,
             cast,
+            is_play,
         }
     }
 

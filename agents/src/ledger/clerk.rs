@@ -157,6 +157,8 @@ impl Desk<'_> {
         let family = self.entry.extras().family.clone();
         let adopt = |child: &mut Desk<'_>| child.entry.extras().family = family;
         begin(self.shared, self.cell.edition, self.graph, self.post, birth, self.now, adopt);
+        // That appended this enactment's lines too, so it must wait for them.
+        self.entry.extras().written = self.post.position;
     }
 }
 

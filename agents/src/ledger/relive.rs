@@ -14,7 +14,7 @@ use super::{Cell, Clerk, Desk, Entry, Verdict};
 use crate::edition::Cast;
 use crate::hold::Hold;
 use crate::host::{Receipt, typed_fields};
-use crate::journal::{JournalError, Past};
+use crate::journal::Past;
 use crate::record::{Decision, Declined, Happening, Record, Sent, Shift};
 
 /// Why an enactment's past is gone through.
@@ -27,14 +27,15 @@ pub(crate) enum Purpose {
 }
 
 impl Clerk<'_> {
-    /// The enactment is in no store yet, and nobody has a turn in it.
+    /// The enactment is in no store yet, and nobody has a turn in it. An error has the position of
+    /// the record that could not be taken.
     pub fn relive(
         &mut self,
         past: &Past,
         (id, edition): (Uuid, usize),
         cast: Option<Arc<Cast>>,
         purpose: Purpose,
-    ) -> Result<Arc<Cell>, JournalError> {
+    ) -> Result<Arc<Cell>, (u64, String)> {
         let (shared, start) = (self.shared, past.start());
         let (of_edition, graph) = (shared.edition_at(edition), self.graph(edition));
         let mut entry = Entry::new(graph, crate::id::dice(id), start.time);
@@ -51,12 +52,7 @@ impl Clerk<'_> {
             desk.is_followed &= purpose == Purpose::Fork;
             let relived = past.records.iter().try_for_each(|(position, record)| {
                 desk.now = record.time;
-                desk.relive(record, purpose).map_err(|why| match purpose {
-                    Purpose::Restore => JournalError::damaged(*position, why),
-                    Purpose::Fork => JournalError::Storage(
-                        format!("record {position} cannot be taken again: {why}").into(),
-                    ),
-                })
+                desk.relive(record, purpose).map_err(|why| (*position, why))
             });
             (relived, Next::Nothing)
         })?;

@@ -17,7 +17,7 @@ pub(crate) struct Verdict {
     /// A fingerprint of those candidates.
     pub offered: u64,
     /// The armings of rules that need no policy, and could not be carried out.
-    pub set_aside: Vec<u32>,
+    pub set_aside: Vec<u64>,
     pub reason: Option<SmolStr>,
     pub until: Option<Time>,
     pub failure: Option<String>,

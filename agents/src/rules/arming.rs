@@ -18,7 +18,7 @@ pub(crate) enum Stimulus<'a> {
 pub(crate) struct Arming {
     pub rule: RuleId,
     /// Counts the seat's armings.
-    pub number: u32,
+    pub number: u64,
     pub since: Time,
     /// The fields of the message that armed it, if later ones might replace them.
     pub fields: Option<Box<[Option<Value>]>>,
@@ -26,11 +26,12 @@ pub(crate) struct Arming {
     pub hopeless: bool,
 }
 
-/// Oldest first.
+/// Oldest first, and so in the order of their numbers.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Armed {
     pub(super) armings: Vec<Arming>,
-    count: u32,
+    count: u64,
+    has_hopeless: bool,
 }
 
 impl Armed {
@@ -40,7 +41,7 @@ impl Armed {
 
     pub fn clear(&mut self) {
         self.armings.clear();
-        self.count = 0;
+        (self.count, self.has_hopeless) = (0, false);
     }
 
     /// Whether one of them may still fire when the enactment has ended.
@@ -75,8 +76,9 @@ impl Armed {
             }
             let keeps_fields = traits.queues && matches!(rule.trigger, Trigger::Message(_));
             let rule = RuleId::new(position);
-            if traits.settled {
+            if traits.settled && self.has_hopeless {
                 self.armings.retain(|arming| !(arming.hopeless && arming.rule == rule));
+                self.has_hopeless = self.armings.iter().any(|arming| arming.hopeless);
             }
             for _ in 0..times {
                 if traits.queues || self.armings.iter().all(|arming| arming.rule != rule) {
@@ -90,34 +92,38 @@ impl Armed {
     pub fn accounting_for(
         &self,
         conduct: &Conduct,
-        named: Option<(&str, u32)>,
+        named: Option<(&str, u64)>,
         message: Option<MessageId>,
-    ) -> Option<u32> {
+    ) -> Option<u64> {
         let rule = |arming: &Arming| &conduct.script.rules[arming.rule];
-        let alike = self
-            .armings
-            .iter()
-            .filter(|it| rule(it).send.as_ref().map(|send| send.message) == message);
+        let is_alike =
+            |arming: &&Arming| rule(arming).send.as_ref().map(|send| send.message) == message;
+        let alike = self.armings.iter().filter(is_alike);
         let namesakes =
             alike.clone().filter(|it| named.is_some_and(|(name, _)| rule(it).name == name));
-        let same =
-            namesakes.clone().find(|it| named.is_some_and(|(_, number)| it.number == number));
+        let same = named.and_then(|(name, number)| {
+            self.get(number).filter(|it| rule(it).name == name && is_alike(it))
+        });
         let other = || namesakes.chain(alike.filter(|_| message.is_some())).next();
         same.or_else(other).map(|arming| arming.number)
     }
 
     fn push(&mut self, rule: RuleId, since: Time, fields: Option<Box<[Option<Value>]>>) {
         self.armings.push(Arming { rule, number: self.count, since, fields, hopeless: false });
-        self.count = self.count.wrapping_add(1);
+        self.count += 1;
     }
 
-    pub(super) fn get(&self, number: u32) -> Option<&Arming> {
-        self.armings.iter().find(|arming| arming.number == number)
+    fn position(&self, number: u64) -> Option<usize> {
+        self.armings.binary_search_by_key(&number, |arming| arming.number).ok()
+    }
+
+    pub(super) fn get(&self, number: u64) -> Option<&Arming> {
+        Some(&self.armings[self.position(number)?])
     }
 
     /// Takes off an arming that has fired. A timer is armed again, and keeps to its beat.
-    pub fn fired(&mut self, number: u32, period: Option<Duration>, now: Time) {
-        let Some(position) = self.armings.iter().position(|each| each.number == number) else {
+    pub fn fired(&mut self, number: u64, period: Option<Duration>, now: Time) {
+        let Some(position) = self.position(number) else {
             return;
         };
         let Arming { rule, since, .. } = self.armings.remove(position);
@@ -126,9 +132,10 @@ impl Armed {
         }
     }
 
-    pub fn give_up(&mut self, number: u32) {
-        let position = self.armings.iter().position(|arming| arming.number == number);
-        position.into_iter().for_each(|position| self.armings[position].hopeless = true);
+    pub fn give_up(&mut self, number: u64) {
+        if let Some(position) = self.position(number) {
+            (self.armings[position].hopeless, self.has_hopeless) = (true, true);
+        }
     }
 }
 

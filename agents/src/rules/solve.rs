@@ -238,7 +238,7 @@ impl<'a> Solver<'a> {
     }
 
     fn draw(&self, probability: &Term, draw: u32) -> bool {
-        let mut dice = self.setting.dice.with(self.arming.number.into()).with(draw.into());
+        let mut dice = self.setting.dice.with(self.arming.number).with(draw.into());
         if let Some((beat, next)) = self.beats {
             dice = dice.with((beat - self.arming.since).as_micros().cast_unsigned());
             self.dependence.borrow_mut().wake_at(next);

@@ -33,14 +33,14 @@ pub(crate) struct Survey {
     pub holds: Vec<Hold>,
     pub dependence: Dependence,
     /// Armings that have turned out never to fire.
-    pub hopeless: Vec<u32>,
+    pub hopeless: Vec<u64>,
 }
 
 impl Conduct {
     pub fn survey(
         &self,
         armed: &Armed,
-        set_aside: &[u32],
+        set_aside: &[u64],
         setting: Setting<'_>,
         breadth: Breadth,
     ) -> Survey {

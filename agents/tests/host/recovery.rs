@@ -312,9 +312,68 @@ async fn a_second_writer_is_refused_and_readers_are_welcome() {
 #[tokio::test]
 async fn agents_that_make_up_answers_are_kept_out_of_a_programs_open_enactments() {
     let path = scratch("j.db");
-    at(&path, ORDER, START).outside("buyer").build().unwrap().start().await.unwrap();
+    at(&path, ORDER, START)
+        .outside("buyer")
+        .build()
+        .unwrap()
+        .start_with(Start::new().until_quiet())
+        .await
+        .unwrap();
     assert!(matches!(
         at(&path, ORDER, START).make_up_answers().build(),
         Err(BuildError::LiveJournal(1))
     ));
+}
+
+#[tokio::test]
+async fn a_move_that_starts_another_enactment_is_not_shown_before_it_is_synced() {
+    let text = "protocol P { roles a, b; message ask: a -> b; message quote(t: text): b -> a }
+        agent B plays b { param big = \"\"; on ask do quote(t: big), start(a: \"kid\") }";
+    let host = at(&scratch("j.db"), text, START).outside("a").journal_limit(700_000);
+    let host = host.agent(Agent::declared("B").set("big", "x".repeat(400_000))).build().unwrap();
+    let a = host.start().await.unwrap().role("a").unwrap();
+    let (quote, asked) = tokio::join!(a.wait_for("quote"), a.send("ask", Value::Null));
+    assert!(asked.is_ok() && matches!(quote, Err(Refused::Journal(_))));
+}
+
+#[tokio::test]
+async fn an_earlier_player_gets_its_roles_policy_and_never_goes_without() {
+    let (path, text) = (scratch("j.db"), format!("{ORDER} agent Shop plays seller {{}}"));
+    let (never, builder) =
+        (|_: &Situation| Answer::noop(), || at(&path, &text, START).outside("buyer"));
+    let old =
+        builder().agent(Agent::new("Old").plays("seller")).policy("seller", never).build().unwrap();
+    let id = old.start().await.unwrap().id();
+    drop(old);
+
+    let error = builder().build().err().unwrap().to_string();
+    assert!(error.contains("`Old` had a policy"), "{error}");
+    for host in [
+        builder().policy("seller", never),
+        builder().outside("seller").policy("seller", never),
+        builder().policy("Old", never),
+    ] {
+        let host = host.build().unwrap();
+        let order = host.enactment(id).await.unwrap();
+        let ask = Proposal::new("ask", json!({ "item": "lamp" })).id("1");
+        order.role("buyer").unwrap().propose(ask).await.unwrap();
+        host.settle().await.unwrap();
+        assert_eq!(why(&order.role("seller").unwrap()).await, ["it declines `quote`"]);
+    }
+}
+
+#[tokio::test]
+async fn an_answer_after_the_end_is_not_asked_again() {
+    let (path, asked) = (scratch("j.db"), Arc::new(AtomicUsize::new(0)));
+    let text = "protocol P { roles a, b; message m: a -> b }
+        agent B plays b { belief x(n: int); on end if policy q() do add x(1); on end do add x(2) after 1d }";
+    for round in 0..3 {
+        let asked = asked.clone();
+        let declines =
+            move |_: &Situation| Answer::noop().because(asked.fetch_add(1, SeqCst).to_string());
+        let host = at(&path, text, START).policy("B", declines).build().unwrap();
+        host.start_with(Start::new().key("k")).await.unwrap();
+        host.advance(Duration::days(round / 2)).await.unwrap();
+    }
+    assert_eq!((asked.load(SeqCst), replay(&path).unwrap().summary.enactments), (1, 1));
 }

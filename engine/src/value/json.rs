@@ -25,34 +25,42 @@ pub enum ValueError {
         limits::NESTING
     )]
     TooLarge,
+    #[error("no key may start with `{RESERVED_KEYS}`")]
+    ReservedKey,
     #[error(transparent)]
     Time(#[from] TimeError),
 }
 
-/// About the bytes that it takes, or `None` if it is nested deeper than `depth`.
-fn size(json: &Json, depth: usize) -> Option<usize> {
-    let within = |inner| size(inner, depth.checked_sub(1)?);
+/// serde_json reads an object with such a key as something else.
+const RESERVED_KEYS: &str = "$serde_json::private::";
+
+/// About the bytes that it takes, if it is nested no deeper than `depth`.
+fn size(json: &Json, depth: usize) -> Result<usize, ValueError> {
+    let within = |inner| size(inner, depth.checked_sub(1).ok_or(ValueError::TooLarge)?);
+    let entry = |(key, value): (&String, _)| match key.starts_with(RESERVED_KEYS) {
+        true => Err(ValueError::ReservedKey),
+        false => Ok(within(value)? + key.len() + 1),
+    };
     match json {
-        Json::String(text) => Some(text.len()),
-        Json::Array(items) => items.iter().map(|item| Some(within(item)? + 1)).sum(),
-        Json::Object(map) => {
-            map.iter().map(|(key, value)| Some(within(value)? + key.len() + 1)).sum()
-        }
-        _ => Some(1),
+        Json::String(text) => Ok(text.len()),
+        Json::Array(items) => items.iter().map(|item| Ok(within(item)? + 1)).sum(),
+        Json::Object(map) => map.iter().map(entry).sum(),
+        _ => Ok(1),
     }
 }
 
-/// What is larger could be accepted, and then not be read back from a journal.
-pub(super) fn check_size(json: &Json) -> Result<(), ValueError> {
-    size(json, limits::NESTING)
-        .filter(|size| *size <= limits::VALUE_BYTES)
-        .map(drop)
-        .ok_or(ValueError::TooLarge)
+/// Refuses what could not be read back from a journal.
+pub(super) fn check_storable(json: &Json) -> Result<(), ValueError> {
+    if size(json, limits::NESTING)? <= limits::VALUE_BYTES {
+        Ok(())
+    } else {
+        Err(ValueError::TooLarge)
+    }
 }
 
 impl Value {
     pub fn from_json(json: &Json, wanted: Type) -> Result<Self, ValueError> {
-        check_size(json)?;
+        check_storable(json)?;
         let mismatch = || ValueError::Mismatch { wanted, found: json.to_string() };
         let number = |text: &str| {
             // `from_scientific` alone would round a long plain number.

@@ -121,7 +121,9 @@ impl Value {
     /// The same value as one of type `wanted`, if nothing is lost.
     pub fn convert(self, wanted: Type) -> Result<Self, ValueError> {
         match (self, wanted) {
-            (Self::Json(json), Type::Json) => json::check_size(&json).map(|()| Self::Json(json)),
+            (Self::Json(json), Type::Json) => {
+                json::check_storable(&json).map(|()| Self::Json(json))
+            }
             (Self::Text(text), _) if text.len() > crate::limits::VALUE_BYTES => {
                 Err(ValueError::TooLarge)
             }

@@ -88,10 +88,7 @@ impl Export {
         path: &Path,
         write: impl FnOnce(&mut dyn Write) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
-        let is_journal = path
-            .canonicalize()
-            .is_ok_and(|it| self.journal.path.canonicalize().is_ok_and(|journal| it == journal));
-        ensure!(!is_journal, "{} is the journal itself", path.display());
+        self.journal.ensure_apart_from(path)?;
         ensure!(
             self.force || !path.exists(),
             "{} exists; add --force to replace it",

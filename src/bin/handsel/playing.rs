@@ -17,7 +17,7 @@ use crate::players::Players;
 pub struct Playing {
     /// Record to this SQLite file. If it exists, what is open in it is played on too
     #[arg(long, value_name = "PATH")]
-    journal: Option<PathBuf>,
+    pub journal: Option<PathBuf>,
     /// Worker threads
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: u16,

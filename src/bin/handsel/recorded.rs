@@ -1,9 +1,9 @@
 //! Naming a journal, the part of it to work on, and another protocol to hold it against.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use handsel::engine::Module;
 use handsel::journal::{Cut, JournalError, Reader, Selection, number_of};
 use handsel::{Protocol, Time, Uuid};
@@ -67,6 +67,14 @@ impl Journal {
                 Err(error) => Err(error),
             }
         })
+    }
+
+    /// Refuses to write where this journal is.
+    pub fn ensure_apart_from(&self, path: &Path) -> anyhow::Result<()> {
+        let is_same =
+            path.canonicalize().is_ok_and(|it| self.path.canonicalize().is_ok_and(|own| it == own));
+        ensure!(!is_same, "{} is the journal itself", path.display());
+        Ok(())
     }
 
     pub fn warn_of(&self, cut: Option<Cut>) {

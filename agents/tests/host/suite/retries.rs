@@ -42,6 +42,8 @@ async fn an_id_that_is_used_for_something_else_is_a_conflict() {
         Refused::Conflict { id: "k".into() }
     );
 
+    assert!(host.start_with(Start::new().key("k")).await.is_err());
+
     let [left, right] = ["left", "right"].map(|role| rally.role(role).unwrap());
     let proposal = |message, n: i32| Proposal::new(message, json!({ "n": n })).id("a");
     left.propose(proposal("ping", 1)).await.unwrap();
@@ -118,7 +120,11 @@ async fn a_value_that_could_not_be_read_back_is_refused() {
     let a = host.start().await.unwrap().role("a").unwrap();
     let nested = |depth| (0..depth).fold(json!(0), |inner, _| json!([inner]));
     a.send("m", json!({ "v": nested(100) })).await.unwrap();
-    for value in [nested(101), json!("x".repeat((1 << 20) + 1))] {
+    for value in [
+        nested(101),
+        json!([{ "$serde_json::private::RawValue": 1 }]),
+        json!("x".repeat((1 << 20) + 1)),
+    ] {
         assert!(matches!(a.send("m", json!({ "v": value })).await, Err(Refused::Value { .. })));
     }
 }
