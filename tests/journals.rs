@@ -46,11 +46,16 @@ async fn a_host_carries_on_from_format_1() {
         .build()
         .unwrap();
     for (key, item) in [("ann", "lamp"), ("dan", "desk")] {
-        let buyer = host.start_with(Start::new().key(key)).await.unwrap().role("buyer").unwrap();
+        let buyer = host
+            .start_with(Start::new().key(key).player("buyer", key))
+            .await
+            .unwrap()
+            .role("buyer")
+            .unwrap();
         let retried = buyer.propose(Proposal::new("ask", json!({ "item": item })).id("1")).await;
         assert_eq!(retried.unwrap().sequence, 1);
     }
-    let open = host.start_with(Start::new().key("dan")).await.unwrap();
+    let open = host.start_with(Start::new().key("dan").player("buyer", "dan")).await.unwrap();
     host.settle().await.unwrap();
     assert_eq!(
         open.role("seller").unwrap().why().await.unwrap()[0].to_string(),

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
 
+use crate::journal::Plan;
 use crate::refused::Refused;
 use crate::rules::Conduct;
 
@@ -64,12 +65,14 @@ impl Edition {
     }
 
     /// With every role played from outside, for enactments that are only looked at.
-    pub fn bare(graph: Graph) -> Self {
+    pub fn bare(graph: Graph, plan: &Plan) -> Self {
+        let usual =
+            |role: &SmolStr| plan.cast.get(role).and_then(Option::as_ref).unwrap_or(role).clone();
         let parties = graph
             .protocol()
             .roles()
             .iter()
-            .map(|role| Party { name: role.clone(), agent: None })
+            .map(|role| Party { name: usual(role), agent: None })
             .collect();
         Self::new(graph, Vec::new(), FxHashMap::default(), parties)
     }

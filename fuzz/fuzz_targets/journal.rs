@@ -10,6 +10,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok(mut reader) = Reader::open(&file) {
         let _ = reader.protocols();
         let _ = reader.replay(&Selection::default(), |moment| moment.record().map(drop));
-        let _ = reader.history(1, None).and_then(|history| history.scene()).map(|scene| scene.report());
+        let _ =
+            reader.history(1, None).and_then(|history| history.scene()).map(|scene| scene.report());
     }
 });

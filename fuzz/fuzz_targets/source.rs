@@ -2,7 +2,9 @@
 
 #![no_main]
 
-use handsel_engine::{Aim, Enactment, Fields, Graph, Module, Move, NoFiles, RoleId, Sight, Source, Time};
+use handsel_engine::{
+    Aim, Enactment, Fields, Graph, Module, Move, NoFiles, RoleId, Sight, Source, Time,
+};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let module = Module::parse(Source::new("fuzz.hsl", text), &NoFiles);
@@ -26,7 +28,13 @@ fn play(graph: &Graph) {
         let mut fields: Fields =
             graph.protocol().messages()[message].fields.iter().map(|_| None).collect();
         if enactment.overdue(graph, Time::EPOCH).is_none()
-            && enactment.generate(graph, message, &mut fields, (Aim::Legal, Sight::All), Time::EPOCH)
+            && enactment.generate(
+                graph,
+                message,
+                &mut fields,
+                (Aim::Legal, Sight::All),
+                Time::EPOCH,
+            )
         {
             enactment
                 .step(graph, Move::Send(message, &fields), Time::EPOCH)

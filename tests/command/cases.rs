@@ -35,3 +35,27 @@ fn each_case_gives_its_expected_answer() {
         }
     }
 }
+
+/// Unrecorded, a default agent repeats the moves that it has learnt, in memory that is used again.
+#[test]
+fn recording_a_run_changes_nothing_in_it() {
+    let (scratch, folder) =
+        (tempfile::tempdir().unwrap(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases"));
+    for (file, protocol) in
+        [("exchange.hsl", "Approval"), ("purchase.hsl", "Returnable"), ("order.hsl", "Order")]
+    {
+        let journal = scratch.path().join(protocol);
+        let plain = ["run", file, "-p", protocol, "-n", "1300", "--in-flight", "100", "--json"];
+        let recorded = [&plain[..], &["--journal", journal.to_str().unwrap()]].concat();
+        let replayed = ["replay", journal.to_str().unwrap(), "--json"];
+        let [plain, recorded, replayed] =
+            [&plain[..], &recorded, &replayed].map(|it| finish(command(&folder, it), "").json());
+        for key in ["messages", "outcomes", "commitments", "digest"] {
+            assert_eq!(
+                (&recorded[key], &replayed[key]),
+                (&plain[key], &plain[key]),
+                "{key} of {protocol}"
+            );
+        }
+    }
+}

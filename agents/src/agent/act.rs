@@ -161,7 +161,8 @@ impl Sitting<'_, '_> {
             self.desk.with_rules(role, self.beliefs.as_deref(), now, |armed, setting| {
                 conduct.fire(armed, setting, ready, admission)
             })?;
-        if let Some(message) = message {
+        // The survey has checked a message that the rule alone filled in.
+        if let Some(message) = message.filter(|_| ready.fields.iter().any(Option::is_none)) {
             let Desk { entry, graph, .. } = &*self.desk;
             entry.enactment.preview(graph, message, &fields).map_err(|why| why.to_string())?;
         }

@@ -51,7 +51,8 @@ impl<'d> Sitting<'_, 'd> {
 
     fn deliberate(&mut self) -> Option<Box<Question>> {
         let (role, scribe, entry) = (self.role, &self.desk.shared.scribe, &mut *self.desk.entry);
-        if entry.phase != Phase::Live {
+        // Deadlines no longer pass in a host that is closing, so no move may be made either.
+        if entry.phase != Phase::Live || self.desk.shared.ensure_running().is_err() {
             return None;
         }
         if scribe.as_ref().is_some_and(|scribe| !scribe.has_synced(entry.extras().written)) {

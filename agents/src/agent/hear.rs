@@ -23,6 +23,9 @@ impl Question {
 
 impl Sitting<'_, '_> {
     pub fn hear(&mut self, question: &Question, reply: Reply) {
+        if self.desk.shared.ensure_running().is_err() {
+            return;
+        }
         let (role, entry) = (self.role, &mut *self.desk.entry);
         let (is_stale, mut missed_turn) = (question.is_stale(entry), false);
         self.desk.moved |= entry.ending.is_some();

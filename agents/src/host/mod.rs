@@ -3,6 +3,7 @@
 mod builder;
 mod casting;
 mod commitments;
+mod company;
 mod driving;
 mod handle;
 mod player;

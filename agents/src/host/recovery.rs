@@ -7,7 +7,8 @@ use handsel_engine::{Graph, RoleId, Time};
 use smol_str::SmolStr;
 
 use super::builder::{BuildError, Builder};
-use super::casting::{Casting, Company};
+use super::casting::Casting;
+use super::company::Company;
 use crate::clock::Clock;
 use crate::edition::{Cast, Edition};
 use crate::feed::Feed;
@@ -60,7 +61,7 @@ impl Builder {
         let (writer, archive) = journal.map(|it| (it.writer, it.archive)).unzip();
         let scribe =
             archive.map(|archive| Scribe::new(recovered.position, recovered.chains, archive));
-        let agents = self.casting.residents(company)?;
+        let agents = company.residents(&self.casting)?;
         let shared =
             Arc::new(Shared::new(self.settings, editions, agents, self.feed, self.effects, scribe));
         shared.gauges.begun.store(recovered.number, Ordering::Release);
@@ -203,7 +204,7 @@ pub(crate) fn stage(history: &History, time: Time) -> Result<(Shared, Arc<Cell>)
     company.load_beliefs(|agent, belief| Ok(history.belief(agent, belief))).map_err(unfit)?;
     let (settings, agents) = (
         Settings { clock: Clock::manual(time), ..Settings::default() },
-        casting.residents(company),
+        company.residents(&casting),
     );
     let shared = Shared::new(
         settings,
@@ -227,8 +228,9 @@ pub(super) fn from_archive(shared: &Shared, number: u64) -> Result<Option<Arc<Ce
         if let Some(Past { edition, .. }) = past
             && shared.editions[edition].get().is_none()
         {
-            let protocol = archive.edition(edition)?.compile(edition)?;
-            shared.editions[edition].get_or_init(|| Edition::bare(Graph::new(protocol)));
+            let plan = archive.edition(edition)?;
+            let graph = Graph::new(plan.compile(edition)?);
+            shared.editions[edition].get_or_init(|| Edition::bare(graph, &plan));
         }
         Ok(past)
     })?;

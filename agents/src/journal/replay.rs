@@ -202,7 +202,7 @@ impl Rebuilding {
             None => {
                 let graph = Graph::new(self.plans[edition].compile(edition)?);
                 loaded.insert(Loaded {
-                    edition: Edition::bare(graph.clone()),
+                    edition: Edition::bare(graph.clone(), &self.plans[edition]),
                     tally: Tally::new(graph.protocol()),
                     graph,
                 })

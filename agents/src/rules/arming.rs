@@ -50,14 +50,17 @@ impl Armed {
     }
 
     pub fn arm(&mut self, conduct: &Conduct, role: RoleId, stimulus: Stimulus<'_>, now: Time) {
-        let (changes, fields) = match stimulus {
-            Stimulus::Message(_, fields, changes) => (changes, fields),
-            Stimulus::Start(changes) | Stimulus::Timeout(changes) => (changes, &[][..]),
-            Stimulus::End => (&[][..], &[][..]),
+        let (rules, changes, fields) = match stimulus {
+            Stimulus::Message(message, fields, changes) => {
+                (&conduct.by_message[message], changes, fields)
+            }
+            Stimulus::Start(changes) | Stimulus::Timeout(changes) => {
+                (&conduct.by_others, changes, &[][..])
+            }
+            Stimulus::End => (&conduct.by_others, &[][..], &[][..]),
         };
-        for (position, (rule, traits)) in
-            conduct.script.rules.iter().zip(&conduct.traits).enumerate()
-        {
+        for &id in rules {
+            let (rule, traits) = (&conduct.script.rules[id], &conduct.traits[id]);
             let times = match (rule.trigger, stimulus) {
                 _ if !rule.roles.contains(role) => 0,
                 (Trigger::Start | Trigger::Timer, Stimulus::Start(_))
@@ -75,14 +78,13 @@ impl Armed {
                 continue;
             }
             let keeps_fields = traits.queues && matches!(rule.trigger, Trigger::Message(_));
-            let rule = RuleId::new(position);
             if traits.settled && self.has_hopeless {
-                self.armings.retain(|arming| !(arming.hopeless && arming.rule == rule));
+                self.armings.retain(|arming| !(arming.hopeless && arming.rule == id));
                 self.has_hopeless = self.armings.iter().any(|arming| arming.hopeless);
             }
             for _ in 0..times {
-                if traits.queues || self.armings.iter().all(|arming| arming.rule != rule) {
-                    self.push(rule, now, keeps_fields.then(|| fields.into()));
+                if traits.queues || self.armings.iter().all(|arming| arming.rule != id) {
+                    self.push(id, now, keeps_fields.then(|| fields.into()));
                 }
             }
         }

@@ -7,7 +7,7 @@ mod survey;
 
 use std::sync::Arc;
 
-use handsel_engine::rules::{Local, Reading, Rule, Script, Term, Test, Trigger};
+use handsel_engine::rules::{Local, Reading, Rule, RuleId, Script, Term, Test, Trigger};
 use handsel_engine::{MessageId, Protocol, Repeat, Value};
 
 pub(crate) use self::arming::{Armed, Stimulus};
@@ -24,6 +24,10 @@ pub(crate) struct Conduct {
     /// The agent's table for each of the script's beliefs.
     tables: Vec<TableId>,
     traits: Vec<Traits>,
+    /// The rules that each message can arm, in order. Those for changes of commitments are in every list.
+    by_message: Vec<Vec<RuleId>>,
+    /// The rules that anything else can arm.
+    by_others: Vec<RuleId>,
 }
 
 /// What follows from a rule's text.
@@ -44,7 +48,18 @@ impl Conduct {
         tables: Vec<TableId>,
     ) -> Self {
         let traits = script.rules.iter().map(|rule| Traits::of(rule, protocol)).collect();
-        Self { script, parameters, tables, traits }
+        let armed_by = |message: Option<MessageId>| {
+            let can_arm = |rule: &RuleId| match script.rules[*rule].trigger {
+                Trigger::Message(awaited) => Some(awaited) == message,
+                Trigger::Change(..) => true,
+                Trigger::Start | Trigger::End | Trigger::Timer => message.is_none(),
+            };
+            (0..script.rules.len()).map(RuleId::new).filter(can_arm).collect()
+        };
+        let by_message = (0..protocol.messages().len())
+            .map(|message| armed_by(Some(MessageId::new(message))))
+            .collect();
+        Self { by_others: armed_by(None), by_message, script, parameters, tables, traits }
     }
 
     /// The rows of the script's `initially` block.

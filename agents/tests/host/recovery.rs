@@ -52,7 +52,7 @@ async fn deadlines_that_passed_meanwhile_fire_once_each_and_in_order() {
 async fn a_retry_across_restarts_gets_the_same_receipt_even_after_the_end() {
     let (path, text) = (
         scratch("j.db"),
-        "protocol P { roles a, b; message first(n: int): a -> b; message last: a -> b }",
+        "protocol P { roles a, b; message first(n: int): a -> b; message last: a -> b }; agent B plays b {}",
     );
     let mut receipts = Vec::new();
     for round in 0..3 {
