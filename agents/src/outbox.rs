@@ -25,7 +25,8 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 /// Something to do in the world, on account of a move.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Effect {
-    /// The same at every attempt, across restarts too. Give it to the other system as an idempotency key.
+    /// The same at every attempt, across restarts too. Give it to the other system as an
+    /// idempotency key.
     pub key: String,
     pub enactment: Uuid,
     pub name: SmolStr,

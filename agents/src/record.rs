@@ -12,7 +12,8 @@ use uuid::Uuid;
 use crate::hold::Hold;
 use crate::outbox::Effect;
 
-/// One thing that the ledger noted. The types in it that can be deserialized are part of the journal's format.
+/// One thing that the ledger noted. The types in it that can be deserialized are part of the
+/// journal's format.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Record {
     pub enactment: Uuid,

@@ -44,7 +44,8 @@ pub enum Refused {
     BadId,
     #[error("the host has shut down")]
     ShutDown,
-    /// If the journal cannot be written, the host stops. All that it acknowledged is stored, and a new host recovers it.
+    /// If the journal cannot be written, the host stops. All that it acknowledged is stored, and a
+    /// new host recovers it.
     #[error("the journal failed: {0}")]
     Journal(Arc<str>),
 }

@@ -43,7 +43,8 @@ fn main() {
     }
 }
 
-/// Each caller opens one account after another, and starts again from its last acknowledged deposit.
+/// Each caller opens one account after another, and starts again from its last acknowledged
+/// deposit.
 #[tokio::main(flavor = "multi_thread", worker_threads = 2)]
 async fn be_killed(path: &Path, resume: &str) {
     let host = Host::builder(BANK.parse::<Protocol>().unwrap())

@@ -6,7 +6,8 @@ pub const SOURCE_BYTES: usize = 4 << 20;
 pub const VALUE_BYTES: usize = 1 << 20;
 /// Files brought in by `use`.
 pub const FILES: usize = 256;
-/// Depth of an expression, with its `define`s written out, of protocol composition, and of a `json` value.
+/// Depth of an expression, with its `define`s written out, of protocol composition, and of a `json`
+/// value.
 pub const NESTING: usize = 100;
 /// Expression nodes in a protocol or an agent, with its `define`s written out.
 pub const EXPRESSION_NODES: usize = 1_000_000;

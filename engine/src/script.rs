@@ -86,7 +86,8 @@ pub struct Question {
     pub arguments: Vec<Term>,
 }
 
-/// A value that a rule leaves to the policy: a `gives` variable, a field, or a variable that is sent as a field.
+/// A value that a rule leaves to the policy: a `gives` variable, a field, or a variable that is
+/// sent as a field.
 #[derive(Debug)]
 pub struct Parameter {
     pub typed: Typed,

@@ -4,7 +4,8 @@ use handsel_engine::{Aim, Duration, Value};
 use smallvec::SmallVec;
 use smol_str::SmolStr;
 
-/// A candidate that a policy is willing to take, made by [`Candidate::admit`](crate::Candidate::admit).
+/// A candidate that a policy is willing to take, made by
+/// [`Candidate::admit`](crate::Candidate::admit).
 #[derive(Clone, Debug)]
 pub struct Admission {
     /// The candidate's [`index`](crate::Candidate::index).

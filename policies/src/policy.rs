@@ -71,7 +71,8 @@ pub async fn ask(
     .await
 }
 
-/// [`Policy::decide_at_once`]. A panic gives `None`, so that it recurs in [`ask`], where a fallback can catch it.
+/// [`Policy::decide_at_once`]. A panic gives `None`, so that it recurs in [`ask`], where a fallback
+/// can catch it.
 #[inline]
 pub fn ask_at_once(policy: &(impl Policy + ?Sized), situation: &Situation<'_>) -> Option<Answer> {
     catch_unwind(AssertUnwindSafe(|| policy.decide_at_once(situation))).unwrap_or(None)

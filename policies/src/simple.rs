@@ -38,7 +38,8 @@ fn admit_usefully(candidate: Candidate<'_>) -> Admission {
 }
 
 /// The default agent's policy. It sends only one of the best, discharging first and cancelling
-/// last, and stops when a declared `final` holds, the end is among the best and it can discharge nothing.
+/// last, and stops when a declared `final` holds, the end is among the best and it can discharge
+/// nothing.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Cooperative;
 

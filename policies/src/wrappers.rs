@@ -8,7 +8,8 @@ use crate::{Answer, Policy, PolicyError, Situation, ask};
 
 /// The ways to wrap a policy.
 pub trait PolicyExt: Policy + Sized {
-    /// On an unclear nonlocal choice, gives the others this long after the latest move to act first.
+    /// On an unclear nonlocal choice, gives the others this long after the latest move to act
+    /// first.
     fn patient(self, wait: Duration) -> Adjusted<Self, Patient> {
         self.adjusted(Patient { wait })
     }
@@ -18,7 +19,8 @@ pub trait PolicyExt: Policy + Sized {
         self.adjusted(Priority { names: names.into_iter().map(SmolStr::new).collect() })
     }
 
-    /// In this share of enactments, declines every move that could discharge a commitment of its own.
+    /// In this share of enactments, declines every move that could discharge a commitment of its
+    /// own.
     fn defecting(self, probability: f64) -> Adjusted<Self, Defecting> {
         self.adjusted(Defecting { probability })
     }

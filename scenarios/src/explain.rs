@@ -38,7 +38,8 @@ pub struct Loss {
     pub record: u64,
     /// A message, a timeout or `end`.
     pub event: SmolStr,
-    /// The sender; for a timeout, those who could have prevented it; for the end, those who could have gone on.
+    /// The sender; for a timeout, those who could have prevented it; for the end, those who could
+    /// have gone on.
     pub by: Vec<SmolStr>,
     pub lost: Vec<SmolStr>,
     /// The best of the outcomes that remained.

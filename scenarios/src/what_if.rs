@@ -1,4 +1,5 @@
-//! Replaying a journal under another protocol, to see which enactments would have fared differently.
+//! Replaying a journal under another protocol, to see which enactments would have fared
+//! differently.
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -291,6 +291,7 @@ fn a_cut_is_reported_and_damage_is_bad_input() {
         .run("replay cut.jsonl")
         .shows(0, &["1 enactment", "cut short on line 16, after record 14"]);
     recorded.run("replay bad.jsonl").shows(2, &["bad.jsonl: record 5 is damaged"]);
+    recorded.run("replay .").shows(2, &["it is not a file"]);
     recorded.run("replay absent.db").shows(2, &["absent.db"]);
 }
 

@@ -99,7 +99,8 @@ impl Sitting<'_, '_> {
         Ok(())
     }
 
-    /// Makes the move that the policy led to when the enactment was last in this state, if it is known.
+    /// Makes the move that the policy led to when the enactment was last in this state, if it is
+    /// known.
     #[inline(always)]
     pub fn repeat_habit(&mut self) -> bool {
         let desk = &mut *self.desk;
@@ -170,7 +171,8 @@ impl Sitting<'_, '_> {
 
         let scribe = self.desk.shared.scribe.as_ref().filter(|_| !births.is_empty());
         let _in_one_commit = scribe.map(|scribe| scribe.keep_together());
-        // Nothing fails from here on. The rule is disarmed first, since its own move may arm it again.
+        // Nothing fails from here on. The rule is disarmed first, since its own move may arm it
+        // again.
         self.desk.entry.seats.notes_mut(role).armed.fired(ready.arming, period, now);
         let sent = message.map(|message| {
             (message, self.desk.make(Move::Send(message, &fields)).expect("it was previewed"))

@@ -14,7 +14,8 @@ use crate::rules::{Armed, Breadth, Conduct, Setting, Survey};
 static NO_BELIEFS: LazyLock<Beliefs> = LazyLock::new(Beliefs::default);
 
 impl Desk<'_> {
-    /// Made-up fields may draw on hidden ones only in a run among agents, where nobody real could learn from them.
+    /// Made-up fields may draw on hidden ones only in a run among agents, where nobody real could
+    /// learn from them.
     pub(super) fn sight(&self) -> Sight {
         let is_play = self.entry.until_quiet
             && self.entry.cast(self.edition).iter().all(|it| it.agent.is_some());

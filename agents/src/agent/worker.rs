@@ -88,7 +88,8 @@ impl Worker<'_> {
             #[inline(always)]
             move |desk| {
                 let question = Sitting { desk, beliefs, habits, agent, role }.consider();
-                // The turn is kept over a first try at the policy, so that one that answers at once keeps its place.
+                // The turn is kept over a first try at the policy, so that one that answers at once
+                // keeps its place.
                 if was_mailed && question.is_none() {
                     desk.give_up_turn();
                 }

@@ -108,7 +108,8 @@ impl Builder {
     }
 
     /// Carries out the side effects of this name, each after its move is safe. One that fails, or
-    /// takes over a minute, is tried again under the same key until it succeeds, across restarts too.
+    /// takes over a minute, is tried again under the same key until it succeeds, across restarts
+    /// too.
     pub fn effect<Attempt>(
         mut self,
         name: &str,
@@ -159,7 +160,8 @@ impl Builder {
     }
 
     /// Calls `observer` with every record, in each enactment's order, and with the Noops of agents
-    /// that had nothing to consider too. It runs under a lock, or on the journal's thread, so it must not call into the host.
+    /// that had nothing to consider too. It runs under a lock, or on the journal's thread, so it
+    /// must not call into the host.
     pub fn observer(mut self, observer: impl Fn(&Record) + Send + Sync + 'static) -> Self {
         self.feed.observers.push(Box::new(observer));
         self
@@ -176,7 +178,8 @@ impl Builder {
         self
     }
 
-    /// Refuses starts past this many open enactments, which also bounds each mailbox. By default 1,000,000.
+    /// Refuses starts past this many open enactments, which also bounds each mailbox. By default
+    /// 1,000,000.
     pub fn max_open(mut self, enactments: usize) -> Self {
         self.settings.max_open = enactments;
         self
@@ -224,7 +227,8 @@ impl Builder {
         self.launch().map(|(host, _)| host)
     }
 
-    /// Builds a host that has one enactment, as it stood in `history`, to play on until it is quiet.
+    /// Builds a host that has one enactment, as it stood in `history`, to play on until it is
+    /// quiet.
     ///
     /// The agents, their parameters and their beliefs are the history's, unless they are replaced.
     /// A role that was played from outside goes to an agent, unless it is marked again. A manual

@@ -50,7 +50,8 @@ impl Casting {
         }
     }
 
-    /// Takes over the agents, parameters and cast of a plan, where they fit and nothing else is said.
+    /// Takes over the agents, parameters and cast of a plan, where they fit and nothing else is
+    /// said.
     pub fn inherit(&mut self, plan: &Plan, protocol: &Protocol) {
         for old in plan.agents.iter().filter(|old| {
             script(protocol, old).is_ok_and(|it| roles(protocol, old, it.as_deref()).is_ok())

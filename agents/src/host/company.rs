@@ -28,7 +28,8 @@ pub(super) struct Member {
 #[derive(Default)]
 pub(super) struct Company {
     pub members: IndexMap<SmolStr, Member>,
-    /// Policies for names that no agent of the latest edition answers to, and why. An earlier one may.
+    /// Policies for names that no agent of the latest edition answers to, and why. An earlier one
+    /// may.
     pub unplaced: Vec<(SmolStr, BuildError)>,
 }
 
@@ -83,7 +84,8 @@ impl Company {
         self.unplaced.retain(|(name, _)| !is_known(name.clone()));
     }
 
-    /// Gives the agents of an earlier edition, if they have none, the policies for their names or roles.
+    /// Gives the agents of an earlier edition, if they have none, the policies for their names or
+    /// roles.
     pub fn hand_down(&mut self, policies: &[(SmolStr, Arc<dyn Policy>)], plan: &Plan) {
         for agent in &plan.agents {
             let is_for = |name: &SmolStr| {

@@ -1,4 +1,5 @@
-//! Keeping a host going: ringing alarms, running enactments to their ends, and moving a manual clock.
+//! Keeping a host going: ringing alarms, running enactments to their ends, and moving a manual
+//! clock.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -93,7 +94,8 @@ impl Stall {
     }
 }
 
-/// The task that rings alarms. When no call of [`Host::run`] does, it also ends what is quiet for good.
+/// The task that rings alarms. When no call of [`Host::run`] does, it also ends what is quiet for
+/// good.
 pub(super) async fn keep_time(shared: &Shared) {
     let (alarms, gauges, mut stall) = (&shared.alarms, &shared.gauges, Stall::default());
     let has_beliefs = shared.agents.iter().any(|agent| agent.beliefs.is_some());

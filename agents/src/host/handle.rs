@@ -91,7 +91,8 @@ impl EnactmentHandle {
         self.host.transact(|clerk| clerk.attend(self.cell.clone(), work)).await
     }
 
-    /// Looks again at each change, until `outcome` gives one. It must give one for a filed enactment.
+    /// Looks again at each change, until `outcome` gives one. It must give one for a filed
+    /// enactment.
     pub(super) async fn until<T>(
         &self,
         mut outcome: impl FnMut(&mut Desk<'_>) -> Option<Result<T, Refused>>,

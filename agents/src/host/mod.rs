@@ -205,8 +205,9 @@ impl Host {
         .await
     }
 
-    /// Stops the agents, and returns when they have stopped and the journal is closed. Policies still at work are dropped,
-    /// and callers that wait are refused. Reports, beliefs and commitments can still be read.
+    /// Stops the agents, and returns when they have stopped and the journal is closed. Policies
+    /// still at work are dropped, and callers that wait are refused. Reports, beliefs and
+    /// commitments can still be read.
     pub async fn shutdown(&self) {
         self.shared().close();
         let mut tasks = self.0.tasks.lock().await;

@@ -38,7 +38,8 @@ impl Start {
     }
 
     /// Makes a retry safe: a second start under this key gives the first one's enactment, or a
-    /// conflict if it names other players. Without a journal, a key is forgotten with its enactment.
+    /// conflict if it names other players. Without a journal, a key is forgotten with its
+    /// enactment.
     pub fn key(self, key: &str) -> Self {
         Self { key: Some(key.into()), ..self }
     }

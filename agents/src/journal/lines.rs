@@ -21,7 +21,8 @@ struct Head {
     lengths: [usize; 4],
 }
 
-/// Their text lies in one buffer, so that handing them to another thread allocates and frees nothing.
+/// Their text lies in one buffer, so that handing them to another thread allocates and frees
+/// nothing.
 #[derive(Default)]
 pub(crate) struct Lines {
     heads: Vec<Head>,
@@ -134,7 +135,8 @@ impl Lines {
         self.push(Head::of_host(Kind::Confirmed, now), ("", key), NOTHING, NOTHING);
     }
 
-    /// A refusal or a failure after the end may come when the enactment's chain is closed, so it joins the host's.
+    /// A refusal or a failure after the end may come when the enactment's chain is closed, so it
+    /// joins the host's.
     pub fn record(&mut self, record: Record, edition: usize, has_ended: bool) {
         let Record { enactment: id, mut number, sequence, time, happening } = record;
         let (mut detail, mut sent_fields, none) = (Detail::default(), None, SmolStr::default());

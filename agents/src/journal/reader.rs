@@ -25,6 +25,11 @@ enum Source {
 
 impl Reader {
     pub fn open(path: impl AsRef<Path>) -> Result<Self, JournalError> {
+        if !std::fs::metadata(&path)?.is_file() {
+            return Err(JournalError::Storage(
+                "it is not a file; save a pipe's output to one first".into(),
+            ));
+        }
         #[cfg(feature = "sqlite")]
         match super::Sqlite::read(path.as_ref()) {
             Err(JournalError::Foreign) => {}

@@ -81,7 +81,8 @@ impl Scribe {
         Ok(())
     }
 
-    /// Gives the position of the last line. They are written at the next [`Scribe::hold`], or sooner.
+    /// Gives the position of the last line. They are written at the next [`Scribe::hold`], or
+    /// sooner.
     pub fn append(&self, lines: &mut Lines, shown: &mut Vec<Shown>) -> u64 {
         let Queue { batch, appended, chains, .. } = &mut *self.queue.lock();
         // Hashed here, since the scribe's own thread is what limits the rate.

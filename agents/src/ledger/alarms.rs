@@ -45,7 +45,8 @@ impl Alarms {
         self.set.lock().first_key_value().map(|((time, _), _)| *time)
     }
 
-    /// The next alarm, if nothing is at work. Ringing counts as work from the moment it takes an alarm.
+    /// The next alarm, if nothing is at work. Ringing counts as work from the moment it takes an
+    /// alarm.
     pub fn lull(&self, shared: &Shared) -> Lull {
         let set = self.set.lock();
         match set.first_key_value() {

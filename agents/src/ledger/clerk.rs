@@ -31,7 +31,8 @@ impl Birth {
     }
 }
 
-/// One task's way into the ledger. What it has to deliver goes out at a flush, or when it is dropped.
+/// One task's way into the ledger. What it has to deliver goes out at a flush, or when it is
+/// dropped.
 pub(crate) struct Clerk<'a> {
     pub shared: &'a Shared,
     /// A view of each edition's graph, taken when first needed.

@@ -98,7 +98,8 @@ impl Entry {
         }
     }
 
-    /// Makes a filed entry of the same edition what [`Entry::new`] gives, in the memory that it has.
+    /// Makes a filed entry of the same edition what [`Entry::new`] gives, in the memory that it
+    /// has.
     #[inline(always)]
     pub fn renew(&mut self, graph: &Graph, dice: Dice, now: Time) {
         self.enactment.begin_again(graph, now);

@@ -37,7 +37,8 @@ pub(crate) struct Post {
 }
 
 impl Post {
-    /// Hands on an enactment's new records. It is done under the entry's lock, which keeps them in order.
+    /// Hands on an enactment's new records. It is done under the entry's lock, which keeps them in
+    /// order.
     #[inline(always)]
     pub(super) fn publish(&mut self, shared: &Shared, entry: &mut Entry) {
         if shared.scribe.is_some() {
@@ -83,7 +84,8 @@ impl Post {
     }
 
     pub(super) fn flush(&mut self, shared: &Shared, graphs: &mut [Option<Graph>]) {
-        // New work is counted before it is sent, and finished work after, so the host never seems idle early.
+        // New work is counted before it is sent, and finished work after, so the host never seems
+        // idle early.
         if self.busy > 0 {
             shared.gauges.busy.fetch_add(std::mem::take(&mut self.busy), Ordering::AcqRel);
         }

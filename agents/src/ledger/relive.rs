@@ -1,4 +1,5 @@
-//! Bringing an enactment back from its records: to recover it, to look at it, or to play on from it.
+//! Bringing an enactment back from its records: to recover it, to look at it, or to play on from
+//! it.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -59,7 +60,8 @@ impl Clerk<'_> {
         Ok(cell)
     }
 
-    /// Lets relived enactments go on. The deadlines that have passed meanwhile go first, in order across all.
+    /// Lets relived enactments go on. The deadlines that have passed meanwhile go first, in order
+    /// across all.
     pub fn resume(&mut self, cells: Vec<Arc<Cell>>) {
         let mut overdue: BinaryHeap<_> = (0..cells.len()).map(|at| Reverse((None, at))).collect();
         while let Some(Reverse((due, at))) = overdue.pop() {

@@ -1,4 +1,5 @@
-//! Each role's place in an enactment. A seat holds little until its agent has something to remember.
+//! Each role's place in an enactment. A seat holds little until its agent has something to
+//! remember.
 
 use handsel_engine::{RoleId, Roles, Time};
 use smol_str::SmolStr;

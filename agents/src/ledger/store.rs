@@ -69,7 +69,8 @@ impl Store {
         self.cells.get(&id.as_u128()).map(|cell| cell.clone())
     }
 
-    /// In the order in which they began. They are copied out, since no entry may be locked under the map's locks.
+    /// In the order in which they began. They are copied out, since no entry may be locked under
+    /// the map's locks.
     pub fn all(&self) -> Vec<Arc<Cell>> {
         let mut cells: Vec<_> = self.cells.iter().map(|cell| cell.clone()).collect();
         cells.sort_unstable_by_key(|cell| cell.number);

@@ -90,7 +90,8 @@ impl Armed {
         }
     }
 
-    /// The arming that a recorded move used: the one that it names, or in another agent, the oldest that fits.
+    /// The arming that a recorded move used: the one that it names, or in another agent, the oldest
+    /// that fits.
     pub fn accounting_for(
         &self,
         conduct: &Conduct,

@@ -1,4 +1,5 @@
-//! Running an agent's rules: arming them, finding those that are ready, and working out what one does.
+//! Running an agent's rules: arming them, finding those that are ready, and working out what one
+//! does.
 
 mod arming;
 mod firing;
@@ -24,7 +25,8 @@ pub(crate) struct Conduct {
     /// The agent's table for each of the script's beliefs.
     tables: Vec<TableId>,
     traits: Vec<Traits>,
-    /// The rules that each message can arm, in order. Those for changes of commitments are in every list.
+    /// The rules that each message can arm, in order. Those for changes of commitments are in every
+    /// list.
     by_message: Vec<Vec<RuleId>>,
     /// The rules that anything else can arm.
     by_others: Vec<RuleId>,

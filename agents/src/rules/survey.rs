@@ -18,7 +18,8 @@ pub const CANDIDATES_PER_RULE: usize = 256;
 /// How much a survey finds out.
 #[derive(Clone, Copy)]
 pub(crate) struct Breadth {
-    /// Every way for each rule, for a policy that chooses. Otherwise only the first that is sure to work.
+    /// Every way for each rule, for a policy that chooses. Otherwise only the first that is sure to
+    /// work.
     pub all_ways: bool,
     pub explained: bool,
     /// Only the rules that outlast the end count.

@@ -56,7 +56,8 @@ async fn a_retry_across_restarts_gets_the_same_receipt_even_after_the_end() {
     );
     let mut receipts = Vec::new();
     for round in 0..3 {
-        // The last round is under another protocol, so the ended enactment's must be compiled again.
+        // The last round is under another protocol, so the ended enactment's must be compiled
+        // again.
         let text = if round < 2 { text.to_owned() } else { text.replace("last", "other") };
         let host = at(&path, &text, START + Duration::days(round)).outside("a").build().unwrap();
         let enactment = host.start_with(Start::new().key("order-17")).await.unwrap();

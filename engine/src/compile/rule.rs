@@ -135,7 +135,8 @@ impl Lowerer<'_> {
         })
     }
 
-    /// Binds the variables after `gives`. One without a type takes that of the place where it is used.
+    /// Binds the variables after `gives`. One without a type takes that of the place where it is
+    /// used.
     fn given(&mut self, rule: &ast::Rule) -> Result<Vec<Parameter>, Fault> {
         let mut parameters = Vec::<Parameter>::new();
         for (name, ty) in rule.question.iter().flat_map(|question| &question.gives) {
@@ -177,7 +178,8 @@ impl Lowerer<'_> {
                     .vocabulary
                     .message(&call.name.text)
                     .map(|id| &self.vocabulary.messages[id]);
-                // A misspelt message or field is reported where it stands, not as this variable's fault.
+                // A misspelt message or field is reported where it stands, not as this variable's
+                // fault.
                 let field =
                     message.and_then(|message| Ok(&message.fields[message.field(&label.text)?]));
                 Some(field.map_or(Type::Json, |field| field.ty))
@@ -288,7 +290,8 @@ impl Lowerer<'_> {
         }))
     }
 
-    /// The roles in which the rule applies: those that can send its message and see the fields that it reads.
+    /// The roles in which the rule applies: those that can send its message and see the fields that
+    /// it reads.
     fn roles(
         &mut self,
         rule: &ast::Rule,

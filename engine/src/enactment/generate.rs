@@ -27,7 +27,8 @@ pub enum Aim {
 /// What the search for fields may read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sight {
-    /// What the sender may see. Against a hidden field it can only try round numbers, as anyone could.
+    /// What the sender may see. Against a hidden field it can only try round numbers, as anyone
+    /// could.
     Sender,
     /// The same, and then hidden fields too, which the message may give away.
     All,
@@ -50,7 +51,8 @@ impl Typed {
 }
 
 impl Protocol {
-    /// Whether a message is enabled, and gets the same generated fields, in any enactment at a node.
+    /// Whether a message is enabled, and gets the same generated fields, in any enactment at a
+    /// node.
     pub fn generates_alike(&self, message: MessageId) -> bool {
         self.machine.sending(message).inputs.is_empty()
             && self.messages()[message].fields.iter().all(|field| field.ty != Type::Time)

@@ -76,7 +76,8 @@ impl Enactment {
             ways(transition, &self.state, Way::default()).first().map(|way| way.values)
         });
         let verdicts = |inputs| transition.guard.run(&Valuation { state: &self.state, inputs });
-        // A guard that fails whichever way the comparisons go is a better reason than one that need not.
+        // A guard that fails whichever way the comparisons go is a better reason than one that need
+        // not.
         let (first, second) = (verdicts(inputs.unwrap_or(u64::MAX)), verdicts(inputs.unwrap_or(0)));
         let guards = || transition.guards.iter().zip(1..);
         let failed = guards()

@@ -36,7 +36,8 @@ impl Routine {
 }
 
 impl Enactment {
-    /// `None` if the message would be refused, or if a comparison makes its fate hang on more than the node.
+    /// `None` if the message would be refused, or if a comparison makes its fate hang on more than
+    /// the node.
     pub fn routine(
         &self,
         graph: &Graph,

@@ -143,7 +143,8 @@ fn resolve(protocol: &Protocol, happening: &Happening) -> Result<(Event, Fields,
             let message = name.resolve(|text| protocol.message(text))?;
             let declared = &protocol.messages()[message];
             let mut fields = smallvec::smallvec![None; declared.fields.len()];
-            // The protocol's `define`s are out of reach, as their faults would point into other text.
+            // The protocol's `define`s are out of reach, as their faults would point into other
+            // text.
             let nothing = crate::protocol::Vocabulary::default();
             for (label, value) in arguments {
                 let position = label.resolve(|text| declared.field(text))?;

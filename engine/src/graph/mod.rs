@@ -21,7 +21,8 @@ pub const DEFAULT_CACHE_BYTES: usize = 64 << 20;
 
 const FIRST_NODES: usize = 128;
 
-/// Numbers the generations of all graphs, so that a [`NodeKey`] fits only the one that it came from.
+/// Numbers the generations of all graphs, so that a [`NodeKey`] fits only the one that it came
+/// from.
 static GENERATIONS: AtomicU32 = AtomicU32::new(0);
 
 /// Tells a node from every other in this process. A state gets a new one when the cache is emptied,
@@ -40,7 +41,8 @@ impl NodeKey {
     }
 }
 
-/// The nodes made since the cache was last emptied. They never move, so they are read without a lock.
+/// The nodes made since the cache was last emptied. They never move, so they are read without a
+/// lock.
 struct Generation {
     number: u32,
     /// The first nodes made are the most visited, and are the quickest to find.

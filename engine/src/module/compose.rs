@@ -8,7 +8,8 @@ use crate::syntax::ast::{Block, Item, Message};
 use crate::unknown::Unknown;
 
 impl Module {
-    /// The blocks of `protocol` in text order, ending with itself. One that is reached twice counts once.
+    /// The blocks of `protocol` in text order, ending with itself. One that is reached twice counts
+    /// once.
     pub(super) fn parts<'a>(&'a self, protocol: &'a Block) -> Result<Vec<&'a Block>, Fault> {
         let mut parts = Vec::new();
         self.gather(protocol, &mut Vec::new(), &mut parts)?;

@@ -54,7 +54,8 @@ impl Module {
         Self::new(sources, files, faults)
     }
 
-    /// Parses the files that [`Protocol::sources`](crate::Protocol::sources) gave, without following `use`.
+    /// Parses the files that [`Protocol::sources`](crate::Protocol::sources) gave, without
+    /// following `use`.
     pub fn from_sources(sources: impl IntoIterator<Item = Source>) -> Self {
         let mut sources: Vec<_> = sources.into_iter().take(limits::FILES + 1).collect();
         if sources.is_empty() {

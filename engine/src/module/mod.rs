@@ -97,7 +97,8 @@ impl Module {
         }
     }
 
-    /// Compiles the protocol called `name`, or else all of the main file's, and gives their warnings.
+    /// Compiles the protocol called `name`, or else all of the main file's, and gives their
+    /// warnings.
     pub fn check(&self, name: Option<&str>) -> Result<Diagnostics, CompileError> {
         let blocks = match (name, self.own_protocols()) {
             (None, blocks) if !blocks.is_empty() => blocks,

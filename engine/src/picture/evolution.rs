@@ -19,7 +19,8 @@ pub struct TreeTooLarge {
 }
 
 impl Picture {
-    /// What can happen in up to `depth` steps. Each box holds the preference graph that remains there.
+    /// What can happen in up to `depth` steps. Each box holds the preference graph that remains
+    /// there.
     pub fn tree(graph: &Graph, root: &Enactment, depth: usize) -> Result<Self, TreeTooLarge> {
         let protocol = graph.protocol();
         let mut picture = Self {

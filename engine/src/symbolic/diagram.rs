@@ -30,7 +30,8 @@ pub(super) struct Branching {
     pub high: Set,
 }
 
-/// The operands of an operation. Choosing has three sets; others count down from `u32::MAX` as the third.
+/// The operands of an operation. Choosing has three sets; others count down from `u32::MAX` as the
+/// third.
 pub(super) type Key = [u32; 3];
 
 pub(super) struct Diagrams {

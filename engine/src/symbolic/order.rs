@@ -59,7 +59,8 @@ impl Groups {
         Self { members, memberships }
     }
 
-    /// An estimate of the nodes in a diagram under `order`. Groups that straddle a level overlap, hence the half.
+    /// An estimate of the nodes in a diagram under `order`. Groups that straddle a level overlap,
+    /// hence the half.
     fn width(&self, order: &[Bit]) -> f64 {
         let ranks = ranks(order);
         let mut changes = vec![0_i32; order.len()];
@@ -99,7 +100,8 @@ impl Groups {
         order
     }
 
-    /// Group by group, always going on with one that is begun: the one with most bits placed, or the latest.
+    /// Group by group, always going on with one that is begun: the one with most bits placed, or
+    /// the latest.
     fn grown(&self, fullest_first: bool) -> Vec<Bit> {
         let mut order = Vec::new();
         let mut placed = vec![false; self.memberships.len()];

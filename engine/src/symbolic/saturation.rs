@@ -32,7 +32,8 @@ impl<'a> Saturation<'a> {
         Self { space, relations, direction, closed: FxHashMap::default() }
     }
 
-    /// `states`, and all that steps within `universe` lead to from them, or from which they lead there.
+    /// `states`, and all that steps within `universe` lead to from them, or from which they lead
+    /// there.
     pub fn close(&mut self, states: Set, universe: Set) -> Set {
         self.close_from(&mut self.space.diagrams(), states, universe, 0)
     }

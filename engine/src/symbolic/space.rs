@@ -125,7 +125,8 @@ impl Logic for Space {
     }
 }
 
-/// The logic of the subsets of `universe`, which stay small where the same sets of all states would not.
+/// The logic of the subsets of `universe`, which stay small where the same sets of all states would
+/// not.
 pub(super) struct Within<'a> {
     pub space: &'a Space,
     pub universe: Set,

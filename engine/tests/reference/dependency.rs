@@ -1,4 +1,5 @@
-//! When a run satisfies a dependency: rules M1 to M4 of Mallya and Singh (2006), with no residuation.
+//! When a run satisfies a dependency: rules M1 to M4 of Mallya and Singh (2006), with no
+//! residuation.
 
 use crate::model::{Dependency, Event, Model};
 

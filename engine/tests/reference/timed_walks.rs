@@ -1,4 +1,5 @@
-//! With fields and a clock, the engine accepts the moves that the reference does, to the same effect.
+//! With fields and a clock, the engine accepts the moves that the reference does, to the same
+//! effect.
 
 use std::collections::BTreeMap;
 

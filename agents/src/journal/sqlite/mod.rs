@@ -100,7 +100,8 @@ impl Sqlite {
         })?;
         if !holds_journal(&connection)? {
             connection.pragma_update(None, "page_size", PAGE_BYTES)?;
-            // With no rollback file to keep, a crash in the switch to WAL leaves none that a reader would have to play.
+            // With no rollback file to keep, a crash in the switch to WAL leaves none that a reader
+            // would have to play.
             connection.pragma_update(None, "journal_mode", "OFF")?;
         }
         connection.execute_batch(DURABLE)?;

@@ -17,8 +17,9 @@ pub(super) fn insert(
         .into_iter()
         .filter(|(_, it)| !it.is_empty())
     {
-        // On a failure the whole transaction is dropped, so `OR FAIL` spares keeping a way back for each statement.
-        // Left to give the next position itself, SQLite need not search for its place.
+        // On a failure the whole transaction is dropped, so `OR FAIL` spares keeping a way back for
+        // each statement. Left to give the next position itself, SQLite need not search for its
+        // place.
         let query = format!(
             "INSERT OR FAIL INTO records VALUES {}",
             vec!["(NULL,?,?,?,?,?,?,?,?,?)"; size].join(",")

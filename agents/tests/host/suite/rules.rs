@@ -365,3 +365,23 @@ async fn a_run_is_not_kept_going_by_the_timer_of_another_enactment() {
     host.start_with(Start::new().player("right", "ticker")).await.unwrap();
     assert_eq!(host.run(1, 1).await.unwrap().enactments, 1);
 }
+
+#[tokio::test]
+async fn rules_built_in_rust_recur_keep_to_a_role_and_start_enactments() {
+    let on_start = || Rule::on("start").in_role("left").when("right == \"Both\"");
+    let both = Agent::new("Both")
+        .plays("left")
+        .plays("right")
+        .belief("guest", [("name", Type::Text)])
+        .believes("guest", json!(["ann"]))
+        .believes("guest", json!(["bob"]))
+        .rule(on_start().start("right: \"cy\""))
+        .rule(on_start().start_for_each("right: name", "guest(?name)"))
+        .rule(Rule::every(Duration::hours(1)).when("count(ping) < 2").send("ping(n: 1)"));
+    let host = builder(RALLY).agent(both).build().unwrap();
+    let summary = host.run(1, 1).await.unwrap();
+    assert_eq!(
+        (summary.enactments, summary.messages, host.now() - START),
+        (4, 8, Duration::hours(3))
+    );
+}
