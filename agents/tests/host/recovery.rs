@@ -328,7 +328,7 @@ async fn agents_that_make_up_answers_are_kept_out_of_a_programs_open_enactments(
 
 #[tokio::test]
 async fn a_move_that_starts_another_enactment_is_not_shown_before_it_is_synced() {
-    let text = "protocol P { roles a, b; message ask: a -> b; message quote(t: text): b -> a }
+    let text = "protocol P { roles a, b; message ask: a -> b; message quote(t: text): b -> a; message pay: a -> b }
         agent B plays b { param big = \"\"; on ask do quote(t: big), start(a: \"kid\") }";
     let host = at(&scratch("j.db"), text, START).outside("a").journal_limit(700_000);
     let host = host.agent(Agent::declared("B").set("big", "x".repeat(400_000))).build().unwrap();
