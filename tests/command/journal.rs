@@ -307,5 +307,6 @@ fn a_fork_takes_no_beliefs_on_trust_and_leaves_its_source_alone() {
     recorded.run("export j.db --to jsonl -e 2 -o part.jsonl").shows(0, &[]);
     recorded.run(&format!("fork part.jsonl --at {last}")).shows(2, &["only some of the records"]);
     assert_eq!(recorded.run("explain part.jsonl -e 2 --json").json()["waiting"], json!({}));
-    recorded.run("fork j.db --at 5 --journal j.db").shows(2, &["is the journal itself"]);
+    recorded.run("fork j.db --at 5 --journal j.db").shows(2, &["only in a new journal"]);
+    assert_eq!(recorded.run("export j.db --to jsonl").out, lines);
 }

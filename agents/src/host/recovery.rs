@@ -96,6 +96,10 @@ impl Builder {
         company: &mut Company,
     ) -> Result<(Vec<OnceLock<Edition>>, Recovered), BuildError> {
         let (tail, now) = (backend.tail()?, self.settings.clock.now());
+        if self.fork.is_some() && tail.position > 0 {
+            // The beliefs stored there would take the place of the history's.
+            return Err(BuildError::Fork("a fork is recorded only in a new journal".into()));
+        }
         let mut recovered = Recovered {
             effects: tail.effects,
             position: tail.position,

@@ -3,6 +3,7 @@
 use std::sync::mpsc;
 
 use super::backend::Visit;
+use super::packed::Packed;
 use super::{JournalError, Row};
 
 const BATCH_BYTES: usize = 128 << 10;
@@ -10,7 +11,8 @@ const BATCHES_AHEAD: usize = 4;
 
 /// Rows whose text and hashes lie end to end in two buffers.
 struct Batch {
-    rows: Vec<(Row<'static>, [usize; 5])>,
+    /// Each with its position, and the length of its hash.
+    rows: Vec<(Packed, u64, usize)>,
     text: String,
     hashes: Vec<u8>,
 }
@@ -21,23 +23,12 @@ impl Batch {
     }
 
     fn push(&mut self, row: &Row<'_>) {
-        let Row { position, enactment, sequence, time, kind, role, name, fields, detail, hash } =
-            *row;
-        [role, name, fields, detail].into_iter().for_each(|text| self.text.push_str(text));
-        self.hashes.extend_from_slice(hash);
-        let bare = Row {
-            position,
-            enactment,
-            sequence,
-            time,
-            kind,
-            role: "",
-            name: "",
-            fields: "",
-            detail: "",
-            hash: &[],
-        };
-        self.rows.push((bare, [role.len(), name.len(), fields.len(), detail.len(), hash.len()]));
+        let Row { enactment, sequence, time, kind, .. } = *row;
+        let texts = [row.role, row.name, row.fields, row.detail];
+        self.text.extend(texts);
+        self.hashes.extend_from_slice(row.hash);
+        let packed = Packed { enactment, sequence, time, kind, lengths: texts.map(str::len) };
+        self.rows.push((packed, row.position, row.hash.len()));
     }
 
     fn is_full(&self) -> bool {
@@ -46,15 +37,10 @@ impl Batch {
 
     fn visit(&self, visit: Visit<'_>) -> Result<bool, JournalError> {
         let (mut text, mut hashes) = (self.text.as_str(), self.hashes.as_slice());
-        for (bare, [lengths @ .., hash_length]) in &self.rows {
-            let [role, name, fields, detail] = lengths.map(|length| {
-                let taken;
-                (taken, text) = text.split_at(length);
-                taken
-            });
+        for (packed, position, hash_length) in &self.rows {
             let hash;
             (hash, hashes) = hashes.split_at(*hash_length);
-            if !visit(&Row { role, name, fields, detail, hash, ..*bare })? {
+            if !visit(&packed.unpack(*position, &mut text, hash))? {
                 return Ok(false);
             }
         }

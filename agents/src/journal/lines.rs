@@ -5,27 +5,15 @@ use serde::Serialize;
 use smol_str::SmolStr;
 
 use super::Plan;
+use super::packed::Packed;
 use super::row::{Detail, Kind, Row};
 use crate::outbox::Effect;
 use crate::record::{BeliefChange, Happening, Record, Sent, Shift};
 
-#[derive(Clone, Copy)]
-struct Head {
-    enactment: u64,
-    sequence: u64,
-    time: Time,
-    kind: Kind,
-    /// Whether it is the last of its enactment's chain.
-    closes: bool,
-    /// Of its role, name, fields and detail.
-    lengths: [usize; 4],
-}
-
-/// Their text lies in one buffer, so that handing them to another thread allocates and frees
-/// nothing.
 #[derive(Default)]
 pub(crate) struct Lines {
-    heads: Vec<Head>,
+    /// Each with whether it is the last of its enactment's chain.
+    heads: Vec<(Packed, bool)>,
     text: Vec<u8>,
     /// In order.
     pub beliefs: Vec<BeliefChange>,
@@ -58,29 +46,9 @@ impl Lines {
     /// Each as a row with no hash yet, and whether it closes its chain.
     pub fn rows(&self, first: u64) -> impl Iterator<Item = (Row<'_>, bool)> {
         let mut rest = str::from_utf8(&self.text).expect("only text is written to it");
-        self.heads.iter().zip(first..).map(move |(head, position)| {
-            let Head { enactment, sequence, time, kind, closes, lengths } = *head;
-            let [role, name, fields, detail] = lengths.map(|length| {
-                let text;
-                (text, rest) = rest.split_at(length);
-                text
-            });
-            (
-                Row {
-                    position,
-                    enactment,
-                    sequence,
-                    time,
-                    kind,
-                    role,
-                    name,
-                    fields,
-                    detail,
-                    hash: &[],
-                },
-                closes,
-            )
-        })
+        let heads = self.heads.iter().zip(first..);
+        heads
+            .map(move |((head, closes), position)| (head.unpack(position, &mut rest, &[]), *closes))
     }
 
     /// Gives its length. An empty object, like none, takes no room.
@@ -95,7 +63,7 @@ impl Lines {
 
     fn push(
         &mut self,
-        head: Head,
+        (head, closes): (Packed, bool),
         (role, name): (&str, &str),
         fields: &impl Serialize,
         detail: &impl Serialize,
@@ -103,13 +71,13 @@ impl Lines {
         self.text.extend_from_slice(role.as_bytes());
         self.text.extend_from_slice(name.as_bytes());
         let lengths = [role.len(), name.len(), self.json(fields), self.json(detail)];
-        self.heads.push(Head { lengths, ..head });
+        self.heads.push((Packed { lengths, ..head }, closes));
     }
 
     /// An edition's number, from 1, is its `sequence`.
     pub fn edition(&mut self, index: usize, plan: &Plan, now: Time) {
         self.push(
-            Head { sequence: index as u64 + 1, ..Head::of_host(Kind::Edition, now) },
+            of_host(Kind::Edition, index as u64 + 1, now),
             ("", &plan.protocol),
             NOTHING,
             plan,
@@ -127,12 +95,12 @@ impl Lines {
     ) {
         let kind = if columns.is_some() { Kind::Declared } else { Kind::Believed };
         let detail = Detail { columns: columns.unwrap_or_default(), beliefs, ..Detail::default() };
-        self.push(Head::of_host(kind, now), (agent, belief), NOTHING, &detail);
+        self.push(of_host(kind, 0, now), (agent, belief), NOTHING, &detail);
         self.beliefs.extend(detail.beliefs);
     }
 
     pub fn confirmed(&mut self, key: &str, now: Time) {
-        self.push(Head::of_host(Kind::Confirmed, now), ("", key), NOTHING, NOTHING);
+        self.push(of_host(Kind::Confirmed, 0, now), ("", key), NOTHING, NOTHING);
     }
 
     /// A refusal or a failure after the end may come when the enactment's chain is closed, so it
@@ -204,8 +172,8 @@ impl Lines {
             }
         };
         let closes = kind == Kind::Closed || kind == Kind::Ended && !detail.lingers;
-        let head = Head { enactment: number, sequence, time, kind, closes, lengths: [0; 4] };
-        self.push(head, (&role, &name), &sent_fields, &detail);
+        let head = Packed { enactment: number, sequence, time, kind, lengths: [0; 4] };
+        self.push((head, closes), (&role, &name), &sent_fields, &detail);
         detail.decision.iter_mut().for_each(|decision| self.beliefs.append(&mut decision.beliefs));
         self.effects.append(&mut detail.effects);
     }
@@ -215,8 +183,6 @@ fn triples(changes: Vec<Shift>) -> Vec<(SmolStr, CommitmentState, CommitmentStat
     changes.into_iter().map(|Shift { commitment, from, to }| (commitment, from, to)).collect()
 }
 
-impl Head {
-    fn of_host(kind: Kind, time: Time) -> Self {
-        Self { enactment: 0, sequence: 0, time, kind, closes: false, lengths: [0; 4] }
-    }
+fn of_host(kind: Kind, sequence: u64, time: Time) -> (Packed, bool) {
+    (Packed { enactment: 0, sequence, time, kind, lengths: [0; 4] }, false)
 }

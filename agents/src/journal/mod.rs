@@ -10,6 +10,7 @@ mod error;
 mod history;
 mod jsonl;
 mod lines;
+mod packed;
 mod plan;
 mod reader;
 mod replay;

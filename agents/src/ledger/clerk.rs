@@ -155,11 +155,11 @@ impl Drop for Clerk<'_> {
 impl Desk<'_> {
     /// Begins an enactment that a rule of this one starts, under the same edition.
     pub fn begin_child(&mut self, birth: Birth) {
+        // First, or its records would go out as the child's, and it would not wait for their sync.
+        self.post.publish(self.shared, self.entry);
         let family = self.entry.extras().family.clone();
         let adopt = |child: &mut Desk<'_>| child.entry.extras().family = family;
         begin(self.shared, self.cell.edition, self.graph, self.post, birth, self.now, adopt);
-        // That appended this enactment's lines too, so it must wait for them.
-        self.entry.extras().written = self.post.position;
     }
 }
 

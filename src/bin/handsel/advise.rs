@@ -11,7 +11,7 @@ use crate::target::Target;
 const EXAMPLES: &str = "\
 Examples:
   handsel advise exchange --role customer
-  handsel advise order --role seller --after 'ask, quote(price: 20), pay(amount: 20), violated(deliver)'
+  handsel advise order --role seller --after 'ask, quote(price: 20)'
   handsel advise exchange -p Exchange --tree 3 | dot -Tsvg > tree.svg
   handsel advise exchange -p Exchange --after pay --ranking --format mermaid";
 

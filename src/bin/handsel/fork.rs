@@ -31,7 +31,6 @@ pub struct Fork {
 
 impl Fork {
     pub fn execute(self, output: Output) -> anyhow::Result<Verdict> {
-        self.playing.journal.iter().try_for_each(|path| self.from.ensure_apart_from(path))?;
         let history = self.from.read(|reader| {
             let number = reader.enactment_at(self.at)?;
             reader.history(number, Some(self.at))

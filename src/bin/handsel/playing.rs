@@ -15,9 +15,9 @@ use crate::players::Players;
 
 #[derive(clap::Args)]
 pub struct Playing {
-    /// Record to this SQLite file. If it exists, what is open in it is played on too
+    /// Record to this SQLite file. `run` also plays on what is open in it
     #[arg(long, value_name = "PATH")]
-    pub journal: Option<PathBuf>,
+    journal: Option<PathBuf>,
     /// Worker threads
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: u16,

@@ -13,7 +13,7 @@ Examples:
   handsel run order --enactments 1000 --journal orders.db
   handsel run purchase --policy customer=person
   handsel run exchange --enactments 10000 --policy random --seed 7 --json
-  handsel run order --policy 'seller=program:python3 seller.py' --fallback default";
+  handsel run order --policy 'seller=program:python3 examples/seller.py'";
 
 #[derive(clap::Args)]
 #[command(after_help = format!("{}\n\n{EXAMPLES}", crate::policy::HELP))]
