@@ -1,7 +1,7 @@
 //! The policies that answer at once, from the situation alone.
 
 use async_trait::async_trait;
-use handsel_engine::{Aim, Child, Value};
+use handsel_engine::{Aim, Value};
 use smol_str::SmolStr;
 
 use crate::{Admission, Answer, Candidate, Policy, PolicyError, Situation};
@@ -47,7 +47,6 @@ impl Cooperative {
     #[inline]
     fn answer(self, situation: &Situation<'_>) -> Answer {
         let node = situation.node();
-        let discharges = |child: &Child| !child.relieves.is_empty();
         let favoured = situation
             .candidates()
             .filter(|candidate| candidate.child().is_none_or(|child| child.is_favoured));
@@ -55,13 +54,13 @@ impl Cooperative {
             && situation.protocol().declares_final()
             && node.end().is_some_and(|end| end.is_best);
         let mut answer: Answer = favoured
-            .filter(|candidate| !done || candidate.child().is_none_or(discharges))
+            .filter(|candidate| !done || candidate.child().is_none_or(|child| child.discharges))
             .map(admit_usefully)
             .collect();
         if answer.admitted.len() > 1 {
             let child = |admission: &Admission| situation.candidate(admission.candidate)?.child();
             answer.admitted.sort_by_key(|admission| {
-                child(admission).map(|child| (!discharges(child), child.cancels))
+                child(admission).map(|child| (!child.discharges, child.cancels))
             });
         } else if done && answer.admitted.is_empty() {
             answer.reason = Some(SmolStr::new_static("`final` holds"));

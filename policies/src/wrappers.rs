@@ -19,8 +19,8 @@ pub trait PolicyExt: Policy + Sized {
         self.adjusted(Priority { names: names.into_iter().map(SmolStr::new).collect() })
     }
 
-    /// In this share of enactments, declines every move that could discharge a commitment of its
-    /// own.
+    /// In this share of enactments, declines every move that could perform a commitment of its own,
+    /// on time or late.
     fn defecting(self, probability: f64) -> Adjusted<Self, Defecting> {
         self.adjusted(Defecting { probability })
     }
@@ -121,7 +121,7 @@ impl Adjustment for Defecting {
                 let child = situation
                     .candidate(admission.candidate)
                     .and_then(|candidate| candidate.child());
-                child.is_none_or(|child| !child.relieves.contains(occasion.role))
+                child.is_none_or(|child| !child.performs_for.contains(occasion.role))
             });
         }
         if answer.admitted.len() < admitted {

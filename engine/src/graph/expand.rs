@@ -99,6 +99,8 @@ impl Child {
         }
         let changes = branches.iter().flat_map(|branch| &branch.consequences.changes);
         let discharged = changes.filter(|change| change.to == Discharged);
+        let late = branches.iter().flat_map(|branch| &branch.consequences.late).copied();
+        let performed = discharged.map(|change| change.commitment).chain(late);
         Self {
             step,
             sender: match step {
@@ -107,9 +109,10 @@ impl Child {
             },
             is_best: true,
             is_favoured: true,
-            relieves: discharged
-                .flat_map(|change| protocol.commitments()[change.commitment].debtors.iter())
+            performs_for: performed
+                .flat_map(|commitment| protocol.commitments()[commitment].debtors.iter())
                 .collect(),
+            discharges: branches.iter().any(|branch| branch.leaves(Discharged)),
             cancels: !branches.is_empty() && branches.iter().all(|branch| branch.leaves(Cancelled)),
             changes_state: branches.iter().any(|branch| branch.changes_state),
             live,

@@ -78,8 +78,10 @@ pub struct Child {
     pub is_best: bool,
     /// It is among the best, and stays so when each connected part of `prefer` is ranked alone.
     pub is_favoured: bool,
-    /// The debtors of the commitments that it can discharge.
-    pub relieves: Roles,
+    /// The debtors of the commitments that it can perform, on time or late.
+    pub performs_for: Roles,
+    /// It can discharge a commitment.
+    pub discharges: bool,
     /// It cannot avoid cancelling one.
     pub cancels: bool,
     /// It can lead to another state.

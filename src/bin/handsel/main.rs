@@ -25,7 +25,7 @@ use crate::output::{Output, Verdict};
 const EXAMPLES: &str = "\
 Examples:
   handsel run purchase
-  handsel run order --enactments 1000 --policy buyer=defecting:0.2
+  handsel run order --enactments 1000 --policy seller=defecting:0.2
   handsel run order --journal orders.db
   handsel replay orders.db --enactment 1
   handsel advise exchange --role customer --after rfq,quote

@@ -79,6 +79,13 @@ async fn a_defector_breaks_its_share_of_promises() {
 }
 
 #[tokio::test]
+async fn a_defector_does_not_perform_late_either() {
+    let defector = Scripted::new(["quote", "ship"]).defecting(1.0);
+    let sent = moves(builder(ORDER).policy("seller", defector)).await;
+    assert_eq!(sent[3..], ["violated(deliver)", "violated(amends)"]);
+}
+
+#[tokio::test]
 async fn random_agents_come_to_every_end() {
     let summary = builder(ORDER)
         .default_policy(Random::default())
