@@ -14,6 +14,8 @@ pub use handsel_engine::{
     Refusal, Time, Type, Value,
 };
 pub use handsel_policies::{self as policies, Answer, Policy, PolicyError, PolicyExt, Situation};
+#[cfg(feature = "reports")]
+pub use handsel_reports as reports;
 pub use handsel_scenarios::*;
 pub use serde_json::json;
 

@@ -5,6 +5,8 @@ mod bundled;
 mod explain;
 mod export;
 mod files;
+#[cfg(feature = "simulate")]
+pub mod sweep;
 mod what_if;
 
 pub use crate::bundled::{BUNDLED, Bundled};

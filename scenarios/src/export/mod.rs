@@ -12,6 +12,8 @@ use handsel_engine::{Event, Move, Time, Typed, Value};
 use smol_str::SmolStr;
 
 use self::diagram::Diagram;
+#[cfg(feature = "simulate")]
+pub(crate) use self::table::inert;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {

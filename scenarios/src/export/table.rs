@@ -61,11 +61,17 @@ fn column(message: &str, field: &str) -> String {
     if FIRST_COLUMNS.contains(&field) { format!("{message}.{field}") } else { field.to_owned() }
 }
 
+fn cell(value: &Value) -> String {
+    match value {
+        Value::Int(_) | Value::Money(_) => bare(value),
+        _ => inert(&bare(value)),
+    }
+}
+
 /// An apostrophe keeps a spreadsheet from taking text for a formula. Text that starts with one gets
 /// another, so that taking off the first always gives the text back.
-fn cell(value: &Value) -> String {
-    let (text, is_number) = (bare(value), matches!(value, Value::Int(_) | Value::Money(_)));
+pub(crate) fn inert(text: &str) -> String {
     let is_formula = text.starts_with(['\t', '\r', '\n', '\''])
         || text.trim_start().starts_with(['=', '+', '-', '@']);
-    if is_formula && !is_number { format!("'{text}") } else { text }
+    if is_formula { format!("'{text}") } else { text.to_owned() }
 }

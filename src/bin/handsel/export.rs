@@ -1,14 +1,15 @@
 //! `handsel export`.
 
 use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use handsel::Format;
 use serde_json::json;
 
 use crate::output::{Output, Verdict};
 use crate::recorded::{Journal, Selecting};
+use crate::saving::save;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -69,7 +70,8 @@ impl Export {
         };
         match &self.output {
             Some(path) => {
-                self.write_file(path, write)?;
+                self.journal.ensure_apart_from(path)?;
+                save(path, self.force, write)?;
                 output.result(&json!({ "file": path.to_string_lossy() }), String::new)?;
             }
             None if output.json => {
@@ -80,28 +82,6 @@ impl Export {
             None => write(&mut Piped(io::stdout().lock()))?,
         }
         Ok(Verdict::Fine)
-    }
-
-    /// The file appears whole or not at all.
-    fn write_file(
-        &self,
-        path: &Path,
-        write: impl FnOnce(&mut dyn Write) -> anyhow::Result<()>,
-    ) -> anyhow::Result<()> {
-        self.journal.ensure_apart_from(path)?;
-        ensure!(
-            self.force || !path.exists(),
-            "{} exists; add --force to replace it",
-            path.display()
-        );
-        let cannot = || format!("cannot write {}", path.display());
-        let folder = std::path::absolute(path)?.parent().map(Path::to_owned).unwrap_or_default();
-        let create = |path: &Path| std::fs::File::create_new(path);
-        let mut file = tempfile::Builder::new().make_in(folder, create).with_context(cannot)?;
-        write(&mut file)?;
-        if self.force { file.persist(path) } else { file.persist_noclobber(path) }
-            .with_context(cannot)?;
-        Ok(())
     }
 }
 

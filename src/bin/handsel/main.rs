@@ -13,6 +13,7 @@ mod policy;
 mod recorded;
 mod replay;
 mod run;
+mod saving;
 mod target;
 mod totals;
 
