@@ -1,5 +1,6 @@
 //! A protocol together with the agents that can play it.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use handsel_engine::{Graph, Protocol, RoleId, Roles};
@@ -49,6 +50,8 @@ pub(crate) struct Edition {
     /// By the agent's place among the host's, up to the last that it has.
     pub parts: Vec<Part>,
     pub agents_by_name: FxHashMap<SmolStr, u32>,
+    /// The agents among whom a schedule's matchmaker picks.
+    pub crowd: Range<u32>,
     /// Who plays each role unless a start says otherwise.
     pub cast: Arc<Cast>,
 }
@@ -61,7 +64,7 @@ impl Edition {
         parties: Vec<Party>,
     ) -> Self {
         let (protocol, cast) = (graph.protocol().clone(), Cast::new(parties, &parts));
-        Self { protocol, graph: Mutex::new(graph), parts, agents_by_name, cast }
+        Self { protocol, graph: Mutex::new(graph), parts, agents_by_name, crowd: 0..0, cast }
     }
 
     /// With every role played from outside, for enactments that are only looked at.
@@ -94,10 +97,21 @@ impl Edition {
         &self,
         players: impl IntoIterator<Item = (RoleId, SmolStr)>,
     ) -> Result<Option<Arc<Cast>>, Refused> {
+        self.cast_among(players.into_iter().map(|(role, name)| {
+            let agent = self.agents_by_name.get(&name).copied();
+            (role, name, agent)
+        }))
+    }
+
+    /// The same, where it is known which agent each name is.
+    pub fn cast_among(
+        &self,
+        players: impl IntoIterator<Item = (RoleId, SmolStr, Option<u32>)>,
+    ) -> Result<Option<Arc<Cast>>, Refused> {
         let mut cast = self.cast.parties.clone();
-        for (role, name) in players {
-            cast[role].agent = match self.agents_by_name.get(&name) {
-                Some(agent) if self.parts[*agent as usize].roles.contains(role) => Some(*agent),
+        for (role, name, agent) in players {
+            cast[role].agent = match agent {
+                Some(agent) if self.parts[agent as usize].roles.contains(role) => Some(agent),
                 Some(_) => {
                     let role = self.protocol.roles()[role].clone();
                     return Err(Refused::Miscast { role, agent: name });

@@ -51,6 +51,21 @@ pub enum Cause {
     Deciding,
     /// The role is played from outside, and has this move open to it.
     Outside,
+    Thinking {
+        until: Time,
+    },
+    /// Its message is on the network, and arrives then.
+    OnItsWay {
+        until: Time,
+    },
+    /// The network lost its message. It may be going to try again.
+    Lost {
+        until: Option<Time>,
+    },
+    /// It has crashed, perhaps for good.
+    Down {
+        until: Option<Time>,
+    },
 }
 
 impl Hold {
@@ -62,6 +77,25 @@ impl Hold {
 impl Cause {
     pub(crate) fn is_obstacle(&self) -> bool {
         matches!(self, Self::Unworkable { .. })
+    }
+
+    /// Whether it comes of the agent's circumstances, and holds back all its rules.
+    pub(crate) fn is_hindrance(&self) -> bool {
+        matches!(
+            self,
+            Self::Thinking { .. } | Self::OnItsWay { .. } | Self::Lost { .. } | Self::Down { .. }
+        )
+    }
+
+    /// When it is expected to be over.
+    pub fn until(&self) -> Option<Time> {
+        match *self {
+            Self::Waiting { until, .. } | Self::Thinking { until } | Self::OnItsWay { until } => {
+                Some(until)
+            }
+            Self::Lost { until } | Self::Down { until } => until,
+            _ => None,
+        }
     }
 }
 
@@ -94,6 +128,16 @@ impl fmt::Display for Hold {
             Cause::PolicyFailed { error } => write!(f, "its policy failed: {error}"),
             Cause::Deciding => write!(f, "it is deciding on `{subject}`"),
             Cause::Outside => write!(f, "`{subject}` is left to a party outside"),
+            Cause::Thinking { until } => write!(f, "it is thinking until {until}"),
+            Cause::OnItsWay { until } => write!(f, "`{subject}` is on its way until {until}"),
+            Cause::Lost { until: None } => write!(f, "the network lost `{subject}`"),
+            Cause::Lost { until: Some(until) } => {
+                write!(f, "the network lost `{subject}`, and it tries again at {until}")
+            }
+            Cause::Down { until: None } => f.write_str("it has crashed for good"),
+            Cause::Down { until: Some(until) } => {
+                write!(f, "it has crashed, and is down until {until}")
+            }
         }
     }
 }

@@ -24,6 +24,7 @@
 
 mod agent;
 mod beliefs;
+mod circumstances;
 mod clock;
 mod digest;
 mod edition;
@@ -33,17 +34,22 @@ mod host;
 mod id;
 pub mod journal;
 mod ledger;
+mod measure;
 mod outbox;
 mod record;
 mod refused;
 mod report;
 mod rules;
+mod schedule;
 mod shared;
+mod simulation;
+mod spread;
 mod summary;
 
 pub use uuid::Uuid;
 
 pub use crate::agent::DECISIONS_AT_ONCE;
+pub use crate::circumstances::{Circumstances, Crashes, Network};
 pub use crate::clock::Clock;
 pub use crate::feed::{Lagged, Subscription};
 pub use crate::hold::{Cause, Hold};
@@ -51,9 +57,13 @@ pub use crate::host::{
     Agent, BuildError, Builder, EnactmentHandle, Holding, Host, Player, Proposal, Query, Receipt,
     Rule, Start,
 };
+pub use crate::measure::{Claim, Measure, Measuring, Statistic};
 pub use crate::outbox::{Effect, EffectError};
 pub use crate::record::{BeliefChange, Decision, Declined, Ending, Happening, Record, Sent, Shift};
 pub use crate::refused::Refused;
 pub use crate::report::{Report, Wait};
 pub use crate::rules::CANDIDATES_PER_RULE;
+pub use crate::schedule::{Matchmaker, Meeting, Schedule};
+pub use crate::simulation::{Progress, Simulation};
+pub use crate::spread::Spread;
 pub use crate::summary::{Digest, Summary};

@@ -69,6 +69,9 @@ impl Outbox {
 impl Desk<'_> {
     /// Gives keys to the effects of the move just made, and posts them.
     pub(crate) fn post_effects(&mut self, wanted: &[(SmolStr, Json)]) -> Vec<Effect> {
+        if wanted.is_empty() || self.shared.is_simulated() {
+            return Vec::new();
+        }
         let effects = wanted.iter().map(|(name, data)| {
             self.entry.extras().effects += 1;
             let key = format!("{}/{}", self.cell.id, self.entry.extras().effects);

@@ -30,6 +30,8 @@ pub enum Refused {
     PlayedByAgent { role: SmolStr, agent: SmolStr },
     #[error("the agent `{agent}` does not play `{role}`")]
     Miscast { role: SmolStr, agent: SmolStr },
+    #[error("a meeting names place {place} of the crowd, or a role, and there is no such")]
+    NotInCrowd { place: usize },
     #[error("the proposal saw sequence number {saw}, and the enactment is at {current}")]
     Stale { saw: u64, current: u64 },
     #[error("the enactment has ended: {0}")]

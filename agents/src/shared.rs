@@ -4,8 +4,8 @@
 //! enactment's entry, the alarms, the journal's queue. No lock is held across an `await`.
 
 use std::ops::Range;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use handsel_engine::Duration;
 use handsel_policies::Dice;
@@ -17,6 +17,7 @@ use crate::edition::Edition;
 use crate::feed::Feed;
 use crate::journal::Scribe;
 use crate::ledger::{Alarms, Store};
+use crate::measure::Measure;
 use crate::outbox::{Handlers, Outbox};
 use crate::refused::Refused;
 
@@ -24,7 +25,8 @@ use crate::refused::Refused;
 pub(crate) struct Settings {
     pub clock: Clock,
     pub seed: u64,
-    /// Each agent has a task and a mailbox for each lane. An enactment keeps to one lane.
+    /// Each agent has a task and a mailbox for each lane. An enactment keeps to one lane. A
+    /// simulation has none.
     pub lanes: usize,
     pub max_open: usize,
     pub max_moves: u64,
@@ -32,6 +34,7 @@ pub(crate) struct Settings {
     pub keep_ended: usize,
     pub idle_timeout: Option<Duration>,
     pub policy_timeout: Option<std::time::Duration>,
+    pub measures: Vec<Arc<Measure>>,
 }
 
 impl Default for Settings {
@@ -47,6 +50,7 @@ impl Default for Settings {
             keep_ended: 1_000,
             idle_timeout: None,
             policy_timeout: Some(std::time::Duration::from_secs(60)),
+            measures: Vec::new(),
         }
     }
 }
@@ -97,7 +101,7 @@ impl Shared {
         Self {
             dice: Dice::new(settings.seed),
             mailboxes: (0..agents.len() * settings.lanes).map(|_| Mailbox::default()).collect(),
-            store: Store::new(editions.len()),
+            store: Store::default(),
             alarms: Alarms::default(),
             gauges: Gauges::default(),
             closed: AtomicBool::new(false),
@@ -109,6 +113,17 @@ impl Shared {
             outbox: Outbox::new(effects),
             scribe,
         }
+    }
+
+    #[inline]
+    pub fn is_simulated(&self) -> bool {
+        self.settings.lanes == 0
+    }
+
+    /// The journal, if agents must wait for it. Nobody is told of a simulated move.
+    #[inline]
+    pub fn awaited_scribe(&self) -> Option<&Scribe> {
+        self.scribe.as_ref().filter(|_| !self.is_simulated())
     }
 
     pub fn latest(&self) -> usize {
@@ -137,6 +152,12 @@ impl Shared {
 
     pub fn release(&self, count: usize) {
         self.gauges.open.fetch_sub(count, Ordering::AcqRel);
+    }
+
+    /// Frees room that was reserved for enactments that end when quiet, and is not used.
+    pub fn give_back(&self, count: usize) {
+        self.release(count);
+        self.gauges.open_until_quiet.fetch_sub(count, Ordering::AcqRel);
     }
 
     pub fn is_busy(&self) -> bool {

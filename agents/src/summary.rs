@@ -1,17 +1,20 @@
 //! Totals over ended enactments.
 
 use std::fmt;
+use std::sync::atomic::Ordering;
 
-use handsel_engine::{CommitmentState, Graph, Protocol};
+use handsel_engine::{CommitmentState, Decimal, Graph, Protocol};
 use handsel_policies::Dice;
 use indexmap::IndexMap;
 use serde::{Serialize, Serializer};
+use serde_json::Number;
 use smol_str::SmolStr;
 use uuid::Uuid;
 
-use crate::ledger::{Entry, is_complete};
+use crate::ledger::{Clerk, Entry, Filed, is_complete};
 use crate::record::Ending;
 use crate::report::Report;
+use crate::shared::Shared;
 
 /// Counts of 0 are left out of its maps.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -27,12 +30,48 @@ pub struct Summary {
     pub outcomes: IndexMap<SmolStr, u64>,
     /// The instances of each commitment that ended in each state.
     pub commitments: IndexMap<SmolStr, IndexMap<CommitmentState, u64>>,
+    /// A mean of nothing has no value.
+    #[serde(skip_serializing_if = "IndexMap::is_empty", serialize_with = "as_numbers")]
+    pub measures: IndexMap<SmolStr, Option<Decimal>>,
+    /// The measures that were too large, or too fine, to compute exactly, and so have no value.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub inexact: Vec<SmolStr>,
     pub digest: Digest,
     /// How often a policy gave an error, panicked or timed out.
     pub policy_failures: u64,
     pub first_policy_failure: Option<String>,
     /// The first few that were incomplete, reached a limit or left a commitment detached.
     pub troubled: Vec<Report>,
+}
+
+fn as_numbers<S: Serializer>(
+    measures: &IndexMap<SmolStr, Option<Decimal>>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    let number =
+        |value: &Option<Decimal>| value.and_then(|it| it.to_string().parse::<Number>().ok());
+    serializer.collect_map(measures.iter().map(|(name, value)| (name, number(value))))
+}
+
+impl Shared {
+    pub fn summary(&self) -> Summary {
+        let (Filed { tallies, totals, troubled }, mut summary) =
+            (self.store.filed(), Summary::default());
+        for (edition, tally) in tallies.iter().enumerate() {
+            tally.iter().for_each(|it| it.add_to(&mut summary, &self.edition_at(edition).protocol));
+        }
+        for (position, measure) in self.settings.measures.iter().enumerate() {
+            let (value, is_exact) =
+                measure.conclude(self, totals.get(position).copied().unwrap_or_default());
+            summary.measures.insert(measure.name().clone(), value);
+            summary.inexact.extend((!is_exact).then(|| measure.name().clone()));
+        }
+        summary.open = self.gauges.open.load(Ordering::Acquire) as u64;
+        (summary.policy_failures, summary.first_policy_failure) = self.store.failures();
+        let mut clerk = Clerk::new(self);
+        summary.troubled = troubled.iter().map(|cell| Report::of(&mut clerk, cell)).collect();
+        summary
+    }
 }
 
 /// A fingerprint of each enactment's id, moves and fields. It does not depend on how enactments
@@ -55,7 +94,7 @@ impl Serialize for Digest {
 const STATE_CODES: usize = 16;
 
 /// The totals of one protocol, by position.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Tally {
     enactments: u64,
     messages: u64,
@@ -95,6 +134,19 @@ impl Tally {
             is_owed |= state == CommitmentState::Detached;
         });
         !is_complete || is_limited || is_owed
+    }
+
+    pub fn absorb(&mut self, other: &Self) {
+        let add = |own: &mut [u64], theirs: &[u64]| {
+            own.iter_mut().zip(theirs).for_each(|(own, theirs)| *own += theirs);
+        };
+        self.enactments += other.enactments;
+        self.messages += other.messages;
+        self.complete += other.complete;
+        self.limited += other.limited;
+        self.digest = self.digest.wrapping_add(other.digest);
+        add(&mut self.outcomes, &other.outcomes);
+        add(self.commitments.as_flattened_mut(), other.commitments.as_flattened());
     }
 
     pub fn add_to(&self, summary: &mut Summary, protocol: &Protocol) {

@@ -22,7 +22,7 @@ pub fn written_agents(workload: Workload) -> Duration {
     run(workload, |host| host.policy("merchant", Courier))
 }
 
-struct Courier;
+pub(crate) struct Courier;
 
 #[async_trait]
 impl Policy for Courier {
@@ -36,9 +36,11 @@ impl Policy for Courier {
 }
 
 pub(crate) fn builder() -> Builder {
-    Host::builder(
-        include_str!("../protocols/purchase.hsl").parse::<Protocol>().expect("it compiles"),
-    )
+    Host::builder(protocol())
+}
+
+pub(crate) fn protocol() -> Protocol {
+    include_str!("../protocols/purchase.hsl").parse().expect("it compiles")
 }
 
 pub(crate) fn runtime() -> Runtime {

@@ -4,4 +4,5 @@ pub mod checked;
 pub mod journal;
 pub mod loading;
 pub mod peers;
+pub mod simulated;
 pub mod workload;

@@ -3,25 +3,29 @@
 use std::time::Duration;
 
 use handsel_bench::workload::Workload;
-use handsel_bench::{checked, journal, loading, peers};
+use handsel_bench::{checked, journal, loading, peers, simulated};
 
 const ROUNDS: usize = 5;
 
 type Contender = (&'static str, fn(Workload) -> Duration);
 
-const CONTENDERS: [Contender; 6] = [
+const CONTENDERS: [Contender; 8] = [
     ("ractor", peers::ractor::run),
     ("kameo", peers::kameo::run),
     ("actix", peers::actix::run),
     ("a plain queue", peers::queue::run),
     ("Handsel, default agents", checked::default_agents),
     ("Handsel, written agents and an async policy", checked::written_agents),
+    ("Handsel, simulated default agents", simulated::default_agents),
+    ("Handsel, simulated written agents", simulated::written_agents),
 ];
 
 fn main() -> Result<(), String> {
-    let benchmarks: [(&str, fn()); 4] = [
+    let benchmarks: [(&str, fn()); 6] = [
+        ("population", population),
         ("purchase", || purchase(1_000)),
         ("single", || purchase(1)),
+        ("sweep", sweep),
         ("loading", load),
         ("journal", journaled),
     ];
@@ -57,6 +61,40 @@ fn purchase(in_flight: u64) {
     for (contender, (name, _)) in CONTENDERS.iter().enumerate() {
         let [ractor, kameo, actix] = [0, 1, 2].map(|peer| rate(contender) / rate(peer));
         println!("| {name} | {:.2} | {ractor:.2} | {kameo:.2} | {actix:.2} |", rate(contender));
+    }
+}
+
+/// It comes first, and its sizes rise, since the peak of memory is the whole process's.
+fn population() {
+    println!(
+        "\n| agents, and open enactments | agents | seconds | peak MB |\n|---:|---|---:|---:|"
+    );
+    for (size, (name, scenario)) in
+        [100_000, 1_000_000].into_iter().flat_map(|size| simulated::CROWDS.map(|it| (size, it)))
+    {
+        let elapsed = median((0..ROUNDS).map(|_| simulated::crowd(scenario, size)).collect());
+        println!("| {size} | {name} | {:.2} | {} |", elapsed.as_secs_f64(), peak_megabytes());
+    }
+}
+
+fn peak_megabytes() -> String {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let kilobytes = status.lines().find_map(|line| {
+        line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse::<u64>().ok()
+    });
+    kilobytes.map_or("unknown".into(), |it| (it * 1_024 / 1_000_000).to_string())
+}
+
+fn sweep() {
+    println!(
+        "\n| sweep | runs | seconds on one thread | on two | ratio |\n|---|---:|---:|---:|---:|"
+    );
+    for (name, study, enactments, replications) in simulated::SWEEPS {
+        let run = |threads| simulated::sweep(study, enactments, replications, threads);
+        let rounds: Vec<_> = (0..ROUNDS).map(|_| [1, 2].map(run)).collect();
+        let [one, two] =
+            [0, 1].map(|at| median(rounds.iter().map(|round| round[at].1).collect()).as_secs_f64());
+        println!("| {name} | {} | {one:.2} | {two:.2} | {:.2} |", rounds[0][0].0, one / two);
     }
 }
 

@@ -40,6 +40,7 @@ mod value;
 
 /// The compiled form of agents, for the code that runs their rules.
 pub mod rules {
+    pub use crate::compile::{Formula, Terms};
     pub use crate::condition::{Column, Condition, Pattern, Test};
     pub use crate::ids::{BeliefId, RuleId, VariableId};
     pub use crate::script::{

@@ -186,6 +186,11 @@ impl Protocol {
         find("outcome", name, self.outcomes().iter().map(SmolStr::as_str)).map(OutcomeId::new)
     }
 
+    /// Whether a message, a fact or a `define` has this name.
+    pub fn declares(&self, name: &str) -> bool {
+        self.vocabulary.meanings.contains_key(name)
+    }
+
     /// The bit of a message's fact, or of a declared one.
     pub fn fact(&self, name: &str) -> Result<Bit, Unknown> {
         find("fact", name, self.vocabulary.facts.iter().map(SmolStr::as_str)).map(Bit::new)

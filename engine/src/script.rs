@@ -43,10 +43,10 @@ impl Script {
 }
 
 /// A kind of belief: a set of rows with these columns.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Belief {
     pub name: SmolStr,
-    pub columns: Vec<Typed>,
+    pub columns: Arc<[Typed]>,
 }
 
 #[derive(Debug)]

@@ -31,9 +31,14 @@ impl Dice {
         ((u128::from(self.0) * count as u128) >> 64) as usize
     }
 
+    /// A number from 0 up to 1, but never 1.
+    pub fn fraction(self) -> f64 {
+        (self.0 >> 11) as f64 / (1_u64 << 53) as f64
+    }
+
     /// True with the given probability.
     pub fn chance(self, probability: f64) -> bool {
-        ((self.0 >> 11) as f64) < probability * (1_u64 << 53) as f64
+        self.fraction() < probability
     }
 }
 

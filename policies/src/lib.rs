@@ -31,7 +31,7 @@ pub use crate::dice::Dice;
 pub use crate::person::Person;
 pub use crate::policy::{FromAsync, Policy, PolicyError, ask, ask_at_once, from_async};
 pub use crate::program::Program;
-pub use crate::simple::{Cooperative, Eager, Random, Scripted, Usual};
+pub use crate::simple::{Cooperative, Eager, Indifferent, Random, Scripted, Usual};
 pub use crate::situation::{Candidate, Occasion, Party, Ready, Situation};
 pub use crate::wrappers::{
     Adjusted, Adjustment, Defecting, Fallback, Patient, PolicyExt, Priority, TimeLimit,

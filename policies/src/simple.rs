@@ -25,7 +25,7 @@ macro_rules! answer_at_once {
     )*};
 }
 
-answer_at_once!(Cooperative: true, Eager: true, Usual: true, Random: false, Scripted: false);
+answer_at_once!(Cooperative: true, Eager: true, Usual: true, Random: false, Indifferent: false, Scripted: false);
 
 /// A rule says that its message is wanted. Without one, only a move that changes something is.
 #[inline]
@@ -105,6 +105,26 @@ impl Random {
             Some(candidate) => candidate.admit().generating(Aim::Legal).into(),
             None => Answer::noop().because(SmolStr::new_static("it drew a wait")),
         }
+    }
+}
+
+/// Follows the preferences, and leaves the rest to chance: it takes any one of its best candidates
+/// or, if the end is among the best, waits, each as likely.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Indifferent {
+    /// The share of decisions in which it ignores the preferences, as [`Random`] does.
+    pub slips: f64,
+}
+
+impl Indifferent {
+    fn answer(self, situation: &Situation<'_>) -> Answer {
+        if situation.dice().with(0).with(0).chance(self.slips) {
+            return Random::default().answer(situation).because(SmolStr::new_static("it slips"));
+        }
+        let mut best = situation.candidates().filter(Candidate::is_best);
+        let may_stop = situation.node().end().is_some_and(|end| end.is_best);
+        let drawn = situation.dice().with(1).below(best.clone().count() + usize::from(may_stop));
+        best.nth(drawn).map_or_else(Answer::noop, |it| it.admit().generating(Aim::Legal).into())
     }
 }
 

@@ -8,6 +8,8 @@ pub struct Bundled {
     /// The one of its file's protocols that the name stands for.
     pub protocol: &'static str,
     pub description: &'static str,
+    /// A study's scenario, in TOML.
+    pub scenario: Option<&'static str>,
     file: &'static str,
     text: &'static str,
 }
@@ -15,11 +17,14 @@ pub struct Bundled {
 pub(crate) const PREFIX: &str = "bundled:/";
 
 macro_rules! bundled {
-    ($($name:literal = $protocol:ident in $file:literal, $description:literal;)*) => {
+    (@text) => { None };
+    (@text $file:literal) => { Some(include_str!(concat!("../studies/", $file))) };
+    ($($name:literal = $protocol:ident in $file:literal $(with $scenario:literal)?, $description:literal;)*) => {
         pub const BUNDLED: &[Bundled] = &[$(Bundled {
             name: $name,
             protocol: stringify!($protocol),
             description: $description,
+            scenario: bundled!(@text $($scenario)?),
             file: $file,
             text: include_str!(concat!("../protocols/", $file)),
         }),*];
@@ -37,11 +42,18 @@ bundled! {
     "exchange" = Shopping in "exchange.hsl", "Preferences give a clear choice, both unclear ones and a Noop";
     "order" = Order in "order.hsl", "Fields, instalments, deadlines and two written agents";
     "loan" = Loan in "loan.hsl", "Three agents with beliefs lend a library book";
+    "market" = Market in "market.hsl" with "market.toml", "A study: sellers who cheat, and a platform that remembers";
+    "contract-net" = ContractNet in "contract-net.hsl" with "contract-net.toml", "A study: 50 bidders, a deadline and one winner";
+    "normal-runs" = Guided in "normal-runs.hsl" with "normal-runs.toml", "A study: the share of normal runs, with preferences and without";
 }
 
 impl Bundled {
     pub fn named(name: &str) -> Option<&'static Self> {
         BUNDLED.iter().find(|bundled| bundled.name == name)
+    }
+
+    pub fn scenario_source(&self) -> Option<Source> {
+        Some(Source::new(format!("{PREFIX}{}.toml", self.name), self.scenario?))
     }
 
     pub fn source(&self) -> Source {

@@ -48,8 +48,7 @@ pub fn load(path_or_name: impl AsRef<Path>) -> Result<Protocol, LoadError> {
 /// Parses a file, or if there is none at this path, the bundled protocol of this name.
 pub fn open(path_or_name: impl AsRef<Path>) -> Result<Opened, LoadError> {
     let (path, files) = (path_or_name.as_ref(), Files::default());
-    let is_bare = path.extension().is_none() && path.parent() == Some(Path::new(""));
-    if !is_bare || path.is_file() {
+    if !is_bare_name(path) || path.is_file() {
         return Ok(Opened { module: Module::parse(files.read(path)?, &files), protocol: None });
     }
     let name = path.to_string_lossy();
@@ -59,14 +58,19 @@ pub fn open(path_or_name: impl AsRef<Path>) -> Result<Opened, LoadError> {
     Ok(Opened { module: Module::parse(bundled.source(), &files), protocol: Some(bundled.protocol) })
 }
 
+/// Whether it could be the name of something bundled.
+pub(crate) fn is_bare_name(path: &Path) -> bool {
+    path.extension().is_none() && path.parent() == Some(Path::new(""))
+}
+
 #[derive(Default)]
-struct Files {
+pub(crate) struct Files {
     /// By canonical path, so that a file that is reached in two ways is read once, under one name.
     read: RefCell<HashMap<PathBuf, Source>>,
 }
 
 impl Files {
-    fn read(&self, path: &Path) -> Result<Source, LoadError> {
+    pub fn read(&self, path: &Path) -> Result<Source, LoadError> {
         let unreadable = |error| LoadError::Unreadable { path: path.to_owned(), error };
         // A pipe has no canonical path.
         let identity = path.canonicalize().unwrap_or_else(|_| path.to_owned());

@@ -1,10 +1,12 @@
-//! Handsel's bundled protocols, the loading of `.hsl` files, and what can be done with a journal:
-//! replaying it under another protocol, explaining it and exporting it.
+//! Handsel's bundled protocols, the loading of `.hsl` files, scenarios and sweeps, and what can be
+//! done with a journal: replaying it under another protocol, explaining it and exporting it.
 
 mod bundled;
 mod explain;
 mod export;
 mod files;
+#[cfg(feature = "simulate")]
+mod scenario;
 #[cfg(feature = "simulate")]
 pub mod sweep;
 mod what_if;
@@ -13,4 +15,6 @@ pub use crate::bundled::{BUNDLED, Bundled};
 pub use crate::explain::{ExplainError, Explanation, Loss, explain};
 pub use crate::export::{Format, export};
 pub use crate::files::{LoadError, Opened, load, open};
+#[cfg(feature = "simulate")]
+pub use crate::scenario::*;
 pub use crate::what_if::{Divergence, Redefinition, WhatIf, what_if};

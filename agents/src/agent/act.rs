@@ -42,7 +42,7 @@ impl Sitting<'_, '_> {
             return Ok(());
         }
         let decision = self.desk.is_recorded().then(|| self.decision(&candidate, answer, ready));
-        let effects = if admission.effects.is_empty() {
+        let effects = if admission.effects.is_empty() || shared.is_simulated() {
             Ok(())
         } else {
             shared.outbox.check(&admission.effects)

@@ -14,7 +14,7 @@ use crate::edition::Cast;
 use crate::ledger::{Cell, Clerk};
 
 /// A copy of all that a policy is shown.
-pub(super) struct Question {
+pub(crate) struct Question {
     pub cell: Arc<Cell>,
     pub occasion: Occasion,
     pub graph: Graph,
@@ -29,7 +29,7 @@ pub(super) struct Question {
 }
 
 /// `None` if the question was stale before it could be put.
-pub(super) type Reply = Option<Result<Answer, PolicyError>>;
+pub(crate) type Reply = Option<Result<Answer, PolicyError>>;
 
 impl Question {
     pub fn situation(&self) -> Situation<'_> {
@@ -92,7 +92,7 @@ impl Worker<'_> {
 }
 
 /// Sets a timer only for a policy that does not answer at its first try.
-async fn within(
+pub(crate) async fn within(
     limit: Option<std::time::Duration>,
     asking: impl Future<Output = Result<Answer, PolicyError>>,
 ) -> Result<Answer, PolicyError> {

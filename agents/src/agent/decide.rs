@@ -5,6 +5,7 @@ use std::sync::Arc;
 use handsel_engine::{Duration, RoleId, Time};
 use handsel_policies::{Admission, Answer, Dice, Occasion, Ready, Situation, ask_at_once};
 
+use super::Resident;
 use super::ask::Question;
 use super::habits::Habits;
 use crate::beliefs::{Beliefs, Interest};
@@ -14,7 +15,7 @@ use crate::record::{Declined, Ending, Happening};
 use crate::rules::{Breadth, Conduct, Survey};
 
 /// One agent in one role, with the enactment and its beliefs locked.
-pub(super) struct Sitting<'a, 'd> {
+pub(crate) struct Sitting<'a, 'd> {
     pub desk: &'a mut Desk<'d>,
     pub beliefs: Option<&'a mut Beliefs>,
     /// `None` unless the agent has no rules, and a policy that depends only on the state.
@@ -42,6 +43,11 @@ impl<'d> Sitting<'_, 'd> {
         self.desk.edition.parts[self.agent as usize].conduct.as_ref()
     }
 
+    #[inline]
+    fn resident(&self) -> &'d Resident {
+        &self.desk.shared.agents[self.agent as usize]
+    }
+
     /// Makes at most one move. Gives a question if the policy needs time.
     #[inline(always)]
     pub fn consider(&mut self) -> Option<Box<Question>> {
@@ -50,12 +56,13 @@ impl<'d> Sitting<'_, 'd> {
     }
 
     fn deliberate(&mut self) -> Option<Box<Question>> {
-        let (role, scribe, entry) = (self.role, &self.desk.shared.scribe, &mut *self.desk.entry);
+        let (role, scribe, entry) =
+            (self.role, self.desk.shared.awaited_scribe(), &mut *self.desk.entry);
         // Deadlines no longer pass in a host that is closing, so no move may be made either.
         if entry.phase != Phase::Live || self.desk.shared.ensure_running().is_err() {
             return None;
         }
-        if scribe.as_ref().is_some_and(|scribe| !scribe.has_synced(entry.extras().written)) {
+        if scribe.is_some_and(|scribe| !scribe.has_synced(entry.extras().written)) {
             // It has moved since the turn was posted. The next turn is held until that is safe.
             entry.due = entry.due.with(role);
             return None;
@@ -63,7 +70,7 @@ impl<'d> Sitting<'_, 'd> {
         let (has_ended, mut recalled) = (entry.ending.is_some(), None);
         self.desk.moved |= has_ended;
         entry.seats.amend(role, |notes| {
-            notes.wake = None;
+            notes.reset_wake();
             match &mut notes.verdict {
                 // The report will want to know why it made no move.
                 Some(verdict) if has_ended && !verdict.is_recalled => verdict.set_aside.clear(),
@@ -71,13 +78,21 @@ impl<'d> Sitting<'_, 'd> {
             }
         });
         let is_asking = entry.asking.contains(role);
+        let circumstances = self.resident().circumstances.as_deref();
+        if circumstances.is_some_and(|circumstances| self.land() || self.is_down(circumstances)) {
+            return None;
+        }
         let ready = self.conduct().map_or_else(Vec::new, |conduct| self.ready_rules(conduct));
+        if circumstances.is_some() && self.awaits_arrival() {
+            return None;
+        }
         if is_asking {
             self.desk.entry.seats.notes_mut(role).missed_turn = true;
             return None;
         }
         match self.conduct() {
             Some(_) if ready.is_empty() => {
+                self.stop_thinking();
                 self.wait(false);
                 return None;
             }
@@ -91,9 +106,11 @@ impl<'d> Sitting<'_, 'd> {
             self.decline(*verdict, &ready);
             return None;
         }
-        let policy = &*self.desk.shared.agents[self.agent as usize].policy;
+        if circumstances.is_some_and(|circumstances| self.is_thinking(circumstances)) {
+            return None;
+        }
         let situation = self.situation(&ready);
-        if let Some(answer) = ask_at_once(policy, &situation) {
+        if let Some(answer) = ask_at_once(&*self.resident().policy, &situation) {
             self.follow(answer, &ready);
             return None;
         }
@@ -142,7 +159,7 @@ impl<'d> Sitting<'_, 'd> {
 
     pub fn survey(&self, conduct: &Conduct) -> Survey {
         let breadth = Breadth {
-            all_ways: self.desk.shared.agents[self.agent as usize].chooses,
+            all_ways: self.resident().chooses,
             explained: false,
             ended: self.desk.entry.ending.is_some(),
         };
@@ -156,7 +173,7 @@ impl<'d> Sitting<'_, 'd> {
         verdict.obstacles.push(obstacle);
     }
 
-    fn await_beliefs(&mut self, interests: Vec<Interest>) {
+    pub(super) fn await_beliefs(&mut self, interests: Vec<Interest>) {
         if let Some(beliefs) = &mut self.beliefs {
             let notes = self.desk.entry.seats.notes_mut(self.role);
             beliefs.waiters.replace(self.desk.cell, self.role, &notes.interests, &interests);
@@ -179,10 +196,27 @@ impl<'d> Sitting<'_, 'd> {
         Situation::new(occasion, graph, &entry.enactment, entry.cast(edition), rules)
     }
 
+    /// Acts on a policy's answer. If that sends a message, it may have a network to cross first.
+    #[inline]
+    pub fn follow(&mut self, answer: Answer, ready: &[Ready]) {
+        if let Some(network) =
+            self.resident().circumstances.as_ref().and_then(|it| it.network.as_ref())
+            && let Some(chosen) = answer.admitted.get(self.preferred(&answer, ready))
+            && let Some(chosen) = self.situation(ready).candidate(chosen.candidate)
+            && let Some(message) = chosen.message()
+        {
+            return self.transmit(network, message.name.clone(), answer, ready);
+        }
+        self.enact(answer, ready);
+    }
+
     /// Carries out the first admitted candidate to which no other admitted one is preferred.
     #[inline]
-    pub fn follow(&mut self, mut answer: Answer, ready: &[Ready]) {
-        self.desk.entry.seats.amend(self.role, |notes| notes.failures = 0);
+    pub(super) fn enact(&mut self, mut answer: Answer, ready: &[Ready]) {
+        self.desk.entry.seats.amend(self.role, |notes| {
+            notes.failures = 0;
+            notes.stop_thinking();
+        });
         let (mut obstacles, had_ended) = (Vec::new(), self.desk.entry.ending.is_some());
         while !answer.admitted.is_empty() {
             let position =
@@ -233,6 +267,11 @@ impl<'d> Sitting<'_, 'd> {
 
     /// The Noop.
     fn wait(&mut self, was_asked: bool) {
+        self.record_noop(was_asked);
+        self.count_wait();
+    }
+
+    pub(super) fn record_noop(&mut self, was_asked: bool) {
         let (role, beliefs) = (self.role, self.beliefs.as_deref());
         if self.desk.is_recorded() && (was_asked || self.desk.entry.ending.is_none()) {
             let holds = self.desk.holds(role, beliefs);
@@ -255,8 +294,11 @@ impl<'d> Sitting<'_, 'd> {
                 });
             }
         }
-        // Timers that lead to no move would otherwise go on for ever.
-        let Desk { entry, edition, shared, .. } = &mut *self.desk;
+    }
+
+    /// Timers that lead to no move would otherwise go on for ever.
+    pub(super) fn count_wait(&mut self) {
+        let (role, Desk { entry, edition, shared, .. }) = (self.role, &mut *self.desk);
         if entry.seats.notes_mut(role).wake.is_none() {
             return;
         }
@@ -264,7 +306,7 @@ impl<'d> Sitting<'_, 'd> {
         let (limit, roles) = (shared.settings.max_moves, edition.protocol.roles().len() as u64);
         if entry.extras().waits > limit.saturating_mul(roles + 1) {
             let by = entry.cast(edition)[role].name.clone();
-            entry.seats.notes_mut(role).wake = None;
+            entry.seats.notes_mut(role).reset_wake();
             self.await_beliefs(Vec::new());
             self.desk.end(Ending::MoveLimit { limit, by });
         }

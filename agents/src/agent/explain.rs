@@ -1,7 +1,5 @@
 //! Saying why a role makes no move.
 
-use std::sync::LazyLock;
-
 use handsel_engine::{Child, MessageId, Refusal, RoleId, Sight, Time};
 use smol_str::SmolStr;
 
@@ -10,8 +8,6 @@ use crate::hold::{Cause, Hold};
 use crate::ledger::Desk;
 use crate::record::Happening;
 use crate::rules::{Armed, Breadth, Conduct, Setting, Survey};
-
-static NO_BELIEFS: LazyLock<Beliefs> = LazyLock::new(Beliefs::default);
 
 impl Desk<'_> {
     /// Made-up fields may draw on hidden ones only in a run among agents, where nobody real could
@@ -34,7 +30,7 @@ impl Desk<'_> {
             graph: self.graph,
             enactment: &entry.enactment,
             cast: entry.cast(self.edition),
-            beliefs: beliefs.unwrap_or_else(|| &NO_BELIEFS),
+            beliefs: beliefs.unwrap_or_else(|| Beliefs::none()),
             now,
             sight: self.sight(),
             dice: entry.dice.with(role.index() as u64).with(u64::MAX - 1),
@@ -61,6 +57,9 @@ impl Desk<'_> {
     pub(crate) fn holds(&self, role: RoleId, beliefs: Option<&Beliefs>) -> Vec<Hold> {
         let (protocol, node) = (&self.edition.protocol, self.node);
         let verdict = self.entry.seats.verdict(role);
+        if let Some(hindrance) = verdict.and_then(|verdict| verdict.hindrance.clone()) {
+            return vec![hindrance];
+        }
         let mut holds = verdict.map_or_else(Vec::new, |verdict| verdict.obstacles.clone());
         let mut add = |hold: Hold| {
             if !holds.iter().any(|known| {

@@ -5,7 +5,7 @@ use handsel_engine::{NodeKey, RoleId, Routine};
 /// The cache has this many places, and a state goes to the one that its key names.
 const PLACES: usize = 4_096;
 
-pub(super) struct Habit {
+pub(crate) struct Habit {
     pub role: RoleId,
     pub routine: Routine,
     pub fingerprint: u64,
@@ -13,7 +13,7 @@ pub(super) struct Habit {
 
 /// The moves that one agent's policy has led to.
 #[derive(Default)]
-pub(super) struct Habits(Vec<Option<Box<Habit>>>);
+pub(crate) struct Habits(Vec<Option<Box<Habit>>>);
 
 impl Habits {
     #[inline]

@@ -55,12 +55,20 @@ impl Sitting<'_, '_> {
     ) -> Option<Cow<'q, [Ready]>> {
         let version = self.beliefs.as_ref().map_or(0, |beliefs| beliefs.version());
         let time_tells = question.reads_time && self.desk.now != question.occasion.now;
-        let Some(conduct) =
-            self.conduct().filter(|_| version != question.beliefs_version || time_tells)
-        else {
-            return Some(Cow::Borrowed(&question.ready));
-        };
-        let (offered, mut ready) = (self.survey(conduct).ready, question.ready.clone());
+        match version != question.beliefs_version || time_tells {
+            true => self.offered_again(&question.ready, answer),
+            false => Some(Cow::Borrowed(&question.ready)),
+        }
+    }
+
+    /// Surveys the rules again, for the candidates that an answer admits of those once `shown`.
+    pub(super) fn offered_again<'r>(
+        &self,
+        shown: &'r [Ready],
+        answer: &Answer,
+    ) -> Option<Cow<'r, [Ready]>> {
+        let Some(conduct) = self.conduct() else { return Some(Cow::Borrowed(shown)) };
+        let (offered, mut ready) = (self.survey(conduct).ready, shown.to_vec());
         for admission in &answer.admitted {
             if let Some(shown) =
                 ready.get_mut(admission.candidate).filter(|it| !offered.contains(it))

@@ -3,6 +3,7 @@
 mod act;
 mod ask;
 mod decide;
+mod delays;
 mod explain;
 mod habits;
 mod hear;
@@ -14,11 +15,17 @@ use std::sync::Arc;
 use handsel_engine::RoleId;
 use handsel_policies::Policy;
 use parking_lot::Mutex;
+use smol_str::SmolStr;
 use tokio::sync::Semaphore;
 
+pub(crate) use self::ask::{Question, within};
+pub(crate) use self::decide::Sitting;
+pub(crate) use self::delays::Delays;
+pub(crate) use self::habits::Habits;
 pub(crate) use self::mailbox::{Mailbox, Turn};
 pub(crate) use self::worker::serve;
 use crate::beliefs::Beliefs;
+use crate::circumstances::Circumstances;
 use crate::ledger::{Cell, Clerk, Desk};
 
 /// The decisions that one agent's policy can be at work on at once. Others wait their turn.
@@ -26,18 +33,24 @@ pub const DECISIONS_AT_ONCE: usize = 1_024;
 
 /// An agent as its host keeps it.
 pub(crate) struct Resident {
+    pub name: SmolStr,
+    /// Its group, and its kind within that.
+    pub groups: Option<Arc<[SmolStr; 2]>>,
     pub policy: Arc<dyn Policy>,
     /// Whether the policy is the user's, and so may want to see every way in which a rule holds.
     pub chooses: bool,
+    /// Set if its moves follow from the state alone. Agents with one policy have one number.
+    pub habit: Option<u32>,
     /// `None` if it declares no beliefs.
-    pub beliefs: Option<Mutex<Beliefs>>,
-    decisions: Semaphore,
+    pub beliefs: Option<Box<Mutex<Beliefs>>>,
+    pub circumstances: Option<Arc<Circumstances>>,
+    pub decisions: Semaphore,
 }
 
 impl Resident {
-    pub fn new(policy: Arc<dyn Policy>, chooses: bool, beliefs: Option<Beliefs>) -> Self {
-        let decisions = Semaphore::new(DECISIONS_AT_ONCE);
-        Self { policy, chooses, beliefs: beliefs.map(Mutex::new), decisions }
+    /// An agent that is in no group is its own.
+    pub fn groups(&self) -> [&SmolStr; 2] {
+        self.groups.as_deref().map_or([&self.name; 2], <[_; 2]>::each_ref)
     }
 }
 
@@ -50,7 +63,7 @@ impl Clerk<'_> {
         work: impl FnOnce(&mut Desk<'_>, Option<&mut Beliefs>) -> T,
     ) -> T {
         let shared = self.shared;
-        let beliefs = agent.and_then(|agent| shared.agents[agent as usize].beliefs.as_ref());
+        let beliefs = agent.and_then(|agent| shared.agents[agent as usize].beliefs.as_deref());
         let mut beliefs = beliefs.map(Mutex::lock);
         self.attend(cell, |desk| work(desk, beliefs.as_deref_mut()))
     }

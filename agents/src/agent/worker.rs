@@ -30,18 +30,13 @@ pub(super) struct Worker<'a> {
 /// Serves one of an agent's mailboxes until the host shuts down.
 pub(crate) async fn serve(shared: &Arc<Shared>, mailbox: usize) {
     let agent = (mailbox / shared.settings.lanes) as u32;
-    let has_rules = shared
-        .editions
-        .iter()
-        .filter_map(|edition| edition.get()?.parts.get(agent as usize))
-        .any(|part| part.conduct.is_some());
-    let is_habitual = !has_rules && shared.agents[agent as usize].policy.depends_only_on_state();
+    let resident = &shared.agents[agent as usize];
     let mut worker = Worker {
         shared,
         agent,
         clerk: Clerk::new(shared),
-        beliefs: shared.agents[agent as usize].beliefs.as_ref(),
-        habits: is_habitual.then(Habits::default),
+        beliefs: resident.beliefs.as_deref(),
+        habits: resident.habit.map(|_| Habits::default()),
         deciding: JoinSet::new(),
     };
     let mut batch = Vec::new();

@@ -4,6 +4,7 @@ mod waiters;
 
 use std::collections::BTreeSet;
 use std::ops::Bound;
+use std::sync::LazyLock;
 
 use handsel_engine::Value;
 use handsel_engine::rules::Belief;
@@ -18,7 +19,7 @@ pub(crate) type Row = Vec<Value>;
 
 /// A position among an agent's tables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct TableId(usize);
+pub(crate) struct TableId(pub usize);
 
 /// A change that a rule or the host wants.
 pub(crate) enum Edit {
@@ -57,6 +58,12 @@ pub(crate) struct Beliefs {
 }
 
 impl Beliefs {
+    /// Those of an agent that declares none.
+    pub fn none() -> &'static Self {
+        static NONE: LazyLock<Beliefs> = LazyLock::new(Beliefs::default);
+        &NONE
+    }
+
     pub fn of(agent: SmolStr) -> Self {
         Self { agent, ..Self::default() }
     }
@@ -65,6 +72,7 @@ impl Beliefs {
     pub fn declare(&mut self, belief: &Belief) -> Option<TableId> {
         let known = self.tables.iter().position(|table| table.belief.name == belief.name);
         let position = known.unwrap_or_else(|| {
+            self.tables.reserve_exact(1);
             self.tables.push(Table { belief: belief.clone(), rows: BTreeSet::new() });
             self.tables.len() - 1
         });
@@ -100,7 +108,7 @@ impl Beliefs {
         let values = row.as_array().filter(|values| values.len() == columns.len());
         let values =
             values.ok_or(Refused::NotARow { belief: name.clone(), columns: columns.len() })?;
-        let typed = values.iter().zip(columns).map(|(value, column)| {
+        let typed = values.iter().zip(columns.iter()).map(|(value, column)| {
             let (owner, name) = (name.clone(), column.name.clone());
             Value::from_json(value, column.ty).map_err(|error| Refused::Value {
                 owner,

@@ -2,23 +2,27 @@
 
 use std::sync::Arc;
 
-use handsel_engine::{DEFAULT_CACHE_BYTES, Diagnostics, Duration, Protocol, Unknown};
+use handsel_engine::{DEFAULT_CACHE_BYTES, Diagnostics, Duration, Graph, Protocol, Time, Unknown};
 use handsel_policies::Policy;
 use smol_str::SmolStr;
-use tokio::runtime::Handle;
+use tokio::runtime::{Handle, Runtime};
 
 use super::casting::Casting;
 use super::recovery::Journal;
 use super::written::Agent;
 use super::{EnactmentHandle, Host};
+use crate::circumstances::Circumstances;
 use crate::clock::Clock;
 use crate::feed::Feed;
 use crate::journal::{History, JournalError};
 use crate::ledger::Cell;
+use crate::measure::Measure;
 use crate::outbox::{Effect, EffectError, Handlers};
 use crate::record::Record;
 use crate::refused::Refused;
+use crate::schedule::Schedule;
 use crate::shared::Settings;
+use crate::simulation::Simulation;
 
 /// Why a host cannot be built.
 #[derive(thiserror::Error)]
@@ -47,6 +51,8 @@ pub enum BuildError {
     LiveJournal(u64),
     #[error("the journal cannot be forked: {0}")]
     Fork(String),
+    #[error("a simulation is recorded only in a new journal")]
+    UsedJournal,
     #[error("a host must be built within a tokio runtime")]
     NoRuntime,
 }
@@ -70,6 +76,7 @@ pub struct Builder {
     pub(super) feed: Feed,
     pub(super) effects: Handlers,
     pub(super) cache_bytes: usize,
+    pub(super) graph: Option<Graph>,
     pub(super) fork: Option<History>,
     pub(super) is_seeded: bool,
     #[cfg(feature = "sqlite")]
@@ -85,6 +92,7 @@ impl Builder {
             feed: Feed::default(),
             effects: Handlers::default(),
             cache_bytes: DEFAULT_CACHE_BYTES,
+            graph: None,
             fork: None,
             is_seeded: false,
             #[cfg(feature = "sqlite")]
@@ -136,6 +144,25 @@ impl Builder {
 
     pub fn agent(mut self, agent: Agent) -> Self {
         self.casting.agents.push(agent);
+        self
+    }
+
+    /// Adds many agents, after those of [`Builder::agent`]. Each is made when it is needed, and a
+    /// [`Schedule`] knows it by its place here.
+    pub fn crowd(mut self, agents: impl Iterator<Item = Agent> + Send + 'static) -> Self {
+        self.casting.crowd = Some(Box::new(agents));
+        self
+    }
+
+    /// The circumstances of every agent that is given none.
+    pub fn default_circumstances(mut self, circumstances: Circumstances) -> Self {
+        self.casting.default_circumstances = Some(Arc::new(circumstances));
+        self
+    }
+
+    /// Adds a figure to the summary. It must have been compiled for this protocol.
+    pub fn measure(mut self, measure: impl Into<Arc<Measure>>) -> Self {
+        self.settings.measures.push(measure.into());
         self
     }
 
@@ -222,6 +249,26 @@ impl Builder {
         Self { cache_bytes, ..self }
     }
 
+    /// Takes a graph's protocol, and the nodes that it has made so far, in place of its own.
+    pub fn graph(self, graph: Graph) -> Self {
+        Self { protocol: graph.protocol().clone(), graph: Some(graph), ..self }
+    }
+
+    /// Sets up the agents to be played in virtual time from `start`, with no tasks.
+    ///
+    /// Policies that await something do so on `runtime`, so the simulation must be run outside any
+    /// async code. A journal must be new, and no side effect is carried out or recorded.
+    pub fn simulation<'a>(
+        mut self,
+        start: Time,
+        schedule: &'a Schedule,
+        runtime: &'a Runtime,
+    ) -> Result<Simulation<'a>, BuildError> {
+        (self.settings.lanes, self.settings.keep_ended) = (0, 0);
+        let (shared, _) = self.clock(Clock::manual(start)).assemble()?;
+        Ok(Simulation::new(shared, schedule, runtime))
+    }
+
     /// Starts the agents on the current tokio runtime, which needs its time driver.
     pub fn build(self) -> Result<Host, BuildError> {
         self.launch().map(|(host, _)| host)
@@ -243,6 +290,13 @@ impl Builder {
             Handle::try_current().map_err(|_| BuildError::NoRuntime)?.metrics().num_workers();
         let (shared, forked) = self.assemble()?;
         Ok((Host::launch(shared), forked))
+    }
+
+    pub(super) fn has_journal(&self) -> bool {
+        #[cfg(feature = "sqlite")]
+        return self.journal.0.is_some();
+        #[cfg(not(feature = "sqlite"))]
+        false
     }
 
     pub(super) fn open_journal(&self) -> Result<Option<Journal>, JournalError> {

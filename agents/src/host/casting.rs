@@ -12,19 +12,24 @@ use super::builder::BuildError;
 use super::company::{Company, Member, other_columns};
 use super::written::Agent;
 use crate::beliefs::{Beliefs, Edit};
+use crate::circumstances::Circumstances;
 use crate::edition::{Edition, Part};
 use crate::journal::{AgentPlan, Plan};
 use crate::refused::Refused;
-use crate::rules::Conduct;
+use crate::rules::{Conduct, Wiring};
 
 #[derive(Default)]
 pub(super) struct Casting {
     pub agents: Vec<Agent>,
+    pub crowd: Option<Box<dyn Iterator<Item = Agent> + Send>>,
     /// Roles, each with its agent, or none if it is played from outside. The last word counts.
     pub roles: Vec<(SmolStr, Option<SmolStr>)>,
     pub policies: Vec<(SmolStr, Arc<dyn Policy>)>,
     pub default_policy: Option<Arc<dyn Policy>>,
+    pub default_circumstances: Option<Arc<Circumstances>>,
     pub makes_up_answers: bool,
+    /// Whether the plan is to list the agents, as a journal needs it to.
+    pub keeps_plans: bool,
 }
 
 /// One edition's agents, as they are gathered.
@@ -33,7 +38,11 @@ struct Troupe<'a> {
     company: &'a mut Company,
     /// Only the latest edition gives agents their first beliefs.
     is_latest: bool,
-    plans: Vec<AgentPlan>,
+    plans: Option<Vec<AgentPlan>>,
+    /// The agents' places in the company, in the order in which they were added.
+    order: Vec<u32>,
+    /// For the agents that follow one declaration to share.
+    wirings: Vec<(Arc<Script>, Arc<Wiring>)>,
     parts: Vec<Part>,
     by_name: FxHashMap<SmolStr, u32>,
 }
@@ -81,18 +90,28 @@ impl Casting {
     }
 
     pub fn edition(
-        &self,
+        &mut self,
         graph: Graph,
         company: &mut Company,
         is_latest: bool,
     ) -> Result<(Edition, Plan), BuildError> {
         let protocol = &**graph.protocol();
-        let (plans, parts, by_name) = Default::default();
-        let mut troupe = Troupe { protocol, company, is_latest, plans, parts, by_name };
+        let (plans, (order, wirings, parts, by_name)) =
+            (self.keeps_plans.then(Vec::new), Default::default());
+        let mut troupe =
+            Troupe { protocol, company, is_latest, plans, order, wirings, parts, by_name };
         for agent in &self.agents {
             let position = troupe.add(agent)?;
             troupe.company.members[position as usize].is_wanted |= is_latest && !agent.is_inherited;
         }
+        let first = troupe.company.members.len() as u32;
+        if let Some(mut crowd) = self.crowd.take() {
+            troupe.reserve(crowd.size_hint().0);
+            crowd.try_for_each(|agent| {
+                troupe.add(&agent).map(|it| troupe.company.members[it as usize].is_wanted = true)
+            })?;
+        }
+        let crowd = first..troupe.company.members.len() as u32;
         for script in protocol.scripts() {
             if !troupe.by_name.contains_key(&script.name) {
                 troupe.add(&Agent::declared(&script.name))?;
@@ -108,7 +127,7 @@ impl Casting {
                 Err(error) => troupe.company.unplaced.push((name.clone(), error)),
             }
         }
-        for plan in &mut troupe.plans {
+        for plan in troupe.plans.iter_mut().flatten() {
             let is_given = self.default_policy.is_some()
                 || troupe.company.members[&plan.name].policy.is_some();
             plan.has_policy = is_given && !self.makes_up_answers;
@@ -116,19 +135,20 @@ impl Casting {
         let usual = cast.iter().map(|party| party.agent.map(|_| party.name.clone()));
         let plan = Plan::new(
             protocol,
-            troupe.plans,
+            troupe.plans.unwrap_or_default(),
             protocol.roles().iter().cloned().zip(usual).collect(),
             self.makes_up_answers,
         );
         let (parts, by_name) = (troupe.parts, troupe.by_name);
-        Ok((Edition::new(graph, parts, by_name, cast), plan))
+        let mut edition = Edition::new(graph, parts, by_name, cast);
+        edition.crowd = crowd;
+        Ok((edition, plan))
     }
 
     fn player(&self, role: RoleId, troupe: &mut Troupe<'_>) -> Result<Party, BuildError> {
         let role_name = &troupe.protocol.roles()[role];
         let plays =
             |name: &SmolStr| troupe.parts[troupe.by_name[name] as usize].roles.contains(role);
-        let known = troupe.plans.iter().map(|plan| &plan.name);
         let name =
             match self.roles.iter().rfind(|(name, _)| name == role_name).map(|(_, agent)| agent) {
                 Some(None) => return Ok(Party { name: role_name.clone(), agent: None }),
@@ -142,12 +162,12 @@ impl Casting {
                     return Err(Unknown::new(
                         "agent",
                         name,
-                        known.chain([role_name]).map(SmolStr::as_str),
+                        troupe.names().chain([role_name]).map(SmolStr::as_str),
                     )
                     .into());
                 }
                 Some(Some(_)) => None,
-                None => known.into_iter().find(|name| plays(name)).cloned(),
+                None => troupe.names().find(|name| plays(name)).cloned(),
             };
         let agent = match &name {
             Some(name) => troupe.by_name[name],
@@ -159,10 +179,27 @@ impl Casting {
 }
 
 impl Troupe<'_> {
-    fn add(&mut self, Agent { plan, rows, policy, .. }: &Agent) -> Result<u32, BuildError> {
+    fn names(&self) -> impl Iterator<Item = &SmolStr> {
+        let name = |place: &u32| self.company.members.get_index(*place as usize);
+        self.order.iter().filter_map(name).map(|(name, _)| name)
+    }
+
+    fn reserve(&mut self, more: usize) {
+        // Room is left for the declared and default agents, or the last of them would double it.
+        let more = more + self.protocol.scripts().len() + self.protocol.roles().len();
+        self.company.members.reserve(more);
+        self.by_name.reserve(more);
+        self.parts.reserve(more);
+    }
+
+    fn add(&mut self, agent: &Agent) -> Result<u32, BuildError> {
+        let Agent { plan, rows, .. } = agent;
         let new = || Member {
-            policy: policy.clone(),
-            beliefs: Beliefs::of(plan.name.clone()),
+            policy: agent.policy.clone(),
+            groups: agent.groups.clone(),
+            circumstances: agent.circumstances.clone(),
+            beliefs: None,
+            has_rules: false,
             asking: None,
             is_wanted: false,
             had_policy: false,
@@ -177,9 +214,17 @@ impl Troupe<'_> {
         let mut rules = script.iter().flat_map(|script| &script.rules);
         let asking = rules.find(|rule| rule.question.is_some() || !rule.parameters.is_empty());
         member.asking = member.asking.take().or(asking.map(|rule| rule.name.clone()));
-        let beliefs = &mut member.beliefs;
-        let conduct =
-            script.map(|script| conduct(self.protocol, plan, script, beliefs)).transpose()?;
+        member.has_rules |= script.is_some();
+        let mut none = Beliefs::default();
+        let beliefs = match script.as_ref().is_some_and(|script| !script.beliefs.is_empty()) {
+            true => member
+                .beliefs
+                .get_or_insert_with(|| Box::new(Beliefs::of(plan.name.clone()).into()))
+                .get_mut(),
+            false => &mut none,
+        };
+        let follow = |script| conduct(self.protocol, plan, script, beliefs, &mut self.wirings);
+        let conduct = script.map(follow).transpose()?;
         if let Some((name, _)) = plan.parameters.first().filter(|_| conduct.is_none()) {
             return Err(Unknown::new("parameter", name, []).into());
         }
@@ -195,7 +240,8 @@ impl Troupe<'_> {
         }
         self.parts.resize_with(self.parts.len().max(position + 1), Part::default);
         self.parts[position] = Part { roles, conduct };
-        self.plans.push(plan.clone());
+        self.plans.iter_mut().for_each(|plans| plans.push(plan.clone()));
+        self.order.push(position as u32);
         Ok(position as u32)
     }
 
@@ -208,7 +254,7 @@ impl Troupe<'_> {
             (None, Err(_)) => {
                 let roles =
                     self.protocol.roles().iter().filter(|role| !self.by_name.contains_key(*role));
-                let known = self.plans.iter().map(|plan| &plan.name).chain(roles);
+                let known = self.names().chain(roles);
                 Err(Unknown::new("agent or role", name, known.map(SmolStr::as_str)).into())
             }
         }
@@ -263,8 +309,9 @@ fn conduct(
     agent: &AgentPlan,
     script: Arc<Script>,
     beliefs: &mut Beliefs,
+    wirings: &mut Vec<(Arc<Script>, Arc<Wiring>)>,
 ) -> Result<Conduct, BuildError> {
-    let mut parameters: Vec<_> =
+    let mut parameters: Box<[_]> =
         script.parameters.iter().map(|(_, default)| default.clone()).collect();
     for (name, value) in &agent.parameters {
         let position = script.parameter(name)?;
@@ -278,6 +325,14 @@ fn conduct(
             other_columns(&agent.name, &belief.name, &crate::beliefs::columns(belief))
         })
     });
-    let tables = tables.collect::<Result<_, _>>()?;
-    Ok(Conduct::new(protocol, script, parameters, tables))
+    let tables: Vec<_> = tables.collect::<Result<_, _>>()?;
+    let known =
+        wirings.iter().find(|(it, wiring)| Arc::ptr_eq(it, &script) && wiring.tables == tables);
+    let wiring = known.map(|(_, wiring)| wiring.clone()).unwrap_or_else(|| {
+        let wiring = Arc::new(Wiring::new(protocol, &script, tables));
+        // An agent that is written in Rust has a script of its own.
+        wirings.extend(agent.declaration.as_ref().map(|_| (script.clone(), wiring.clone())));
+        wiring
+    });
+    Ok(Conduct { script, parameters, wiring })
 }

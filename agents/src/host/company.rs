@@ -3,20 +3,27 @@
 use std::sync::Arc;
 
 use handsel_policies::{Answer, Policy, Situation, Usual};
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
+use parking_lot::Mutex;
 use smol_str::SmolStr;
+use tokio::sync::Semaphore;
 
 use super::builder::BuildError;
 use super::casting::Casting;
-use crate::agent::Resident;
+use crate::agent::{DECISIONS_AT_ONCE, Resident};
 use crate::beliefs::{Beliefs, Edit};
+use crate::circumstances::Circumstances;
 use crate::journal::{JournalError, Plan, StoredBelief};
 use crate::record::BeliefChange;
 
 /// An agent across editions: it has one policy and one set of beliefs.
 pub(super) struct Member {
     pub policy: Option<Arc<dyn Policy>>,
-    pub beliefs: Beliefs,
+    pub groups: Option<Arc<[SmolStr; 2]>>,
+    pub circumstances: Option<Arc<Circumstances>>,
+    /// `None` if it declares none.
+    pub beliefs: Option<Box<Mutex<Beliefs>>>,
+    pub has_rules: bool,
     /// A rule of its that needs a policy.
     pub asking: Option<SmolStr>,
     /// Whether it was added or cast, and so is sure to play.
@@ -41,34 +48,45 @@ impl Company {
         if let Some((_, error)) = self.unplaced.pop() {
             return Err(error);
         }
-        let residents = self.members.into_iter().map(
-            |(agent, Member { policy, beliefs, asking, is_wanted, had_policy })| {
-                let own = policy.or_else(|| casting.default_policy.clone());
-                let chooses = own.is_some();
-                let policy: Arc<dyn Policy> = match (own, asking.filter(|_| !casting.makes_up_answers))
-                {
-                    (Some(own), _) => own,
-                    (None, _) if had_policy && !is_wanted => {
-    let fault = "had a policy, and may have open enactments in the journal; give it one by this name".to_owned();
-    return Err(BuildError::Agent { agent, fault });
-}
-(None, None) => Arc::new(Usual),
-                    (None, Some(rule)) if is_wanted => {
-                        return Err(BuildError::NoPolicy { agent, rule });
-                    }
-                    // It plays only if a start names it.
-                    (None, Some(_)) => {
-                        Arc::new(|_: &Situation<'_>| Answer::noop().because("it has no policy"))
-                    }
-                };
-                Ok(Resident::new(
-                    policy,
-                    chooses,
-                    Some(beliefs).filter(|beliefs| beliefs.tables().next().is_some()),
-                ))
-            },
-        );
-        residents.collect()
+        let usual: Arc<dyn Policy> = Arc::new(Usual);
+        let mut habitual = IndexSet::new();
+        let mut residents = Vec::with_capacity(self.members.len());
+        for (agent, member) in self.members {
+            let own = member.policy.or_else(|| casting.default_policy.clone());
+            let chooses = own.is_some();
+            let policy = match (own, member.asking.filter(|_| !casting.makes_up_answers)) {
+                (Some(own), _) => own,
+                (None, _) if member.had_policy && !member.is_wanted => {
+                    let fault = "had a policy, and may have open enactments in the journal; give it one by this name".to_owned();
+                    return Err(BuildError::Agent { agent, fault });
+                }
+                (None, None) => usual.clone(),
+                (None, Some(rule)) if member.is_wanted => {
+                    return Err(BuildError::NoPolicy { agent, rule });
+                }
+                // It plays only if a start names it.
+                (None, Some(_)) => {
+                    Arc::new(|_: &Situation<'_>| Answer::noop().because("it has no policy"))
+                }
+            };
+            let circumstances =
+                member.circumstances.or_else(|| casting.default_circumstances.clone());
+            let circumstances = circumstances.filter(|it| **it != Circumstances::default());
+            let is_habitual =
+                !member.has_rules && circumstances.is_none() && policy.depends_only_on_state();
+            residents.push(Resident {
+                name: agent,
+                groups: member.groups,
+                habit: is_habitual
+                    .then(|| habitual.insert_full(Arc::as_ptr(&policy).addr()).0 as u32),
+                policy,
+                chooses,
+                beliefs: member.beliefs,
+                circumstances,
+                decisions: Semaphore::new(DECISIONS_AT_ONCE),
+            });
+        }
+        Ok(residents)
     }
 
     pub fn has_unplaced_policies(&self) -> bool {
@@ -110,6 +128,7 @@ impl Company {
     ) -> Result<Vec<Unstored>, BuildError> {
         let mut unstored = Vec::new();
         for (agent, Member { beliefs, .. }) in &mut self.members {
+            let Some(beliefs) = beliefs.as_deref_mut().map(Mutex::get_mut) else { continue };
             for (table, belief, columns) in beliefs.tables().collect::<Vec<_>>() {
                 let Some(stored) = stored(agent, &belief)? else {
                     unstored.push((agent.clone(), belief, columns, beliefs.as_additions(table)));

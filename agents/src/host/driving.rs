@@ -1,31 +1,32 @@
 //! Keeping a host going: ringing alarms, running enactments to their ends, and moving a manual
 //! clock.
 
-use std::cmp::Reverse;
-use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use handsel_engine::{Duration, Time};
 
 use super::Host;
-use crate::ledger::{Birth, Cell, Clerk, Desk, Lull};
-use crate::record::Ending;
+use crate::ledger::{Birth, Clerk, Lull, Stall};
 use crate::refused::Refused;
+use crate::schedule::{Arrivals, Schedule};
 use crate::shared::Shared;
 use crate::summary::Summary;
 
 const STARTS_PER_FLUSH: usize = 256;
 
+/// Begins all of `arrivals`, or none if there is no room. Says which.
 #[inline(never)]
-fn begin_all(clerk: &mut Clerk<'_>, numbers: Range<u64>) {
-    let (shared, count) = (clerk.shared, numbers.end - numbers.start);
+fn begin_all(clerk: &mut Clerk<'_>, mut arrivals: Arrivals<'_>) -> Result<bool, Refused> {
+    let (shared, count) = (clerk.shared, arrivals.len());
+    let Ok(numbers) = shared.reserve(count as usize, true) else { return Ok(false) };
     shared.store.lend_spares(count as usize, &mut clerk.post.spare);
     let first = shared.gauges.begun_by_host.fetch_add(count, Ordering::Relaxed);
     for (number, index) in numbers.zip(first..) {
-        let dice = shared.dice.with(index);
-        clerk.begin(Birth::new(number, dice, None, true), |_| {});
+        let cast = arrivals.cast().inspect_err(|_| shared.give_back(arrivals.len() as usize))?;
+        clerk.begin(Birth::new(number, shared.dice.with(index), cast, true), |_| {});
+        arrivals.advance();
     }
+    Ok(true)
 }
 
 /// Counts something for as long as it lives.
@@ -44,51 +45,45 @@ impl Drop for Counted<'_> {
     }
 }
 
-/// Ends the quiet enactments that wait on beliefs which nothing will change.
+/// Makes something happen in a host that is doing nothing.
 #[derive(Default)]
-struct Stall {
-    /// The oldest last.
-    waiting: Vec<Arc<Cell>>,
+struct Prompter {
+    stall: Stall,
     /// How often the clock has been moved while the same enactments were open.
     jumps: (u64, (usize, u64)),
 }
 
-impl Stall {
-    /// Makes something happen in a host that is doing nothing. Says whether it could.
-    fn break_lull(&mut self, clerk: &mut Clerk<'_>, open: usize) -> bool {
+impl Prompter {
+    /// Says whether it could. `next` is when the caller has something to do itself, and it is sure
+    /// to begin an enactment then if it `will_begin`.
+    fn break_lull(
+        &mut self,
+        clerk: &mut Clerk<'_>,
+        open: usize,
+        (next, will_begin): (Time, bool),
+    ) -> bool {
         let (shared, clock) = (clerk.shared, &clerk.shared.settings.clock);
-        match shared.alarms.lull(shared) {
-            Lull::Until(alarm) if clock.is_manual() => {
-                // The timer of an enactment that does not end when quiet can go on for ever.
-                let (jumps, since) = &mut self.jumps;
-                let now = (open, shared.gauges.begun.load(Ordering::Relaxed));
-                *jumps = if std::mem::replace(since, now) == now { *jumps + 1 } else { 0 };
-                let has_others = shared.gauges.open.load(Ordering::Acquire) > open;
-                if !(has_others && *jumps > shared.settings.max_moves && self.end_oldest(clerk)) {
-                    clock.set(alarm.max(clock.now()));
-                    shared.alarms.ring(shared);
-                }
-                true
-            }
-            Lull::None | Lull::Until(_) => false,
-            Lull::ForGood => self.end_oldest(clerk),
+        let wake = match shared.alarms.lull(shared) {
+            Lull::None => return false,
+            Lull::ForGood if !will_begin => return self.end_oldest(clerk),
+            _ if !clock.is_manual() => return false,
+            Lull::ForGood => next,
+            Lull::Until(alarm) => alarm.min(next),
+        };
+        // The timer of an enactment that does not end when quiet can go on for ever.
+        let (jumps, since) = &mut self.jumps;
+        let now = (open, shared.gauges.begun.load(Ordering::Relaxed));
+        *jumps = if std::mem::replace(since, now) == now { *jumps + 1 } else { 0 };
+        let has_others = shared.gauges.open.load(Ordering::Acquire) > open;
+        if !(has_others && *jumps > shared.settings.max_moves && self.end_oldest(clerk)) {
+            clock.set(wake.max(clock.now()));
+            shared.alarms.ring(shared);
         }
+        true
     }
 
-    /// One at a time, since its rules `on end` may free the next. Says whether there was one.
     fn end_oldest(&mut self, clerk: &mut Clerk<'_>) -> bool {
-        let agents = &clerk.shared.agents;
-        let mut end = |cell| {
-            let ends = |desk: &mut Desk<'_>| desk.entry.ending.is_none() && desk.is_quiet();
-            clerk.attend(cell, |desk| ends(desk).then(|| desk.end(Ending::Quiet)).is_some())
-        };
-        let has_ended = std::iter::from_fn(|| self.waiting.pop()).any(&mut end) || {
-            for beliefs in agents.iter().filter_map(|agent| agent.beliefs.as_ref()) {
-                self.waiting.extend(beliefs.lock().waiters.cells().cloned());
-            }
-            self.waiting.sort_unstable_by_key(|cell| Reverse(cell.number));
-            std::iter::from_fn(|| self.waiting.pop()).any(end)
-        };
+        let has_ended = self.stall.end_oldest(clerk);
         clerk.flush();
         has_ended
     }
@@ -127,29 +122,49 @@ impl Host {
     /// Each also ends when all its agents wait with no timer set. Whenever all are waiting, a
     /// manual clock is moved to the next deadline or timer.
     pub async fn run(&self, enactments: u64, in_flight: usize) -> Result<Summary, Refused> {
-        let (shared, mut left) = (self.shared(), enactments);
-        let (gauges, mut clerk, mut stall) = (&shared.gauges, Clerk::new(shared), Stall::default());
+        self.play(&Schedule { at_once: Some(in_flight), ..Schedule::of(enactments) }).await
+    }
+
+    /// The same for a schedule, which counts its times from now.
+    pub async fn play(&self, schedule: &Schedule) -> Result<Summary, Refused> {
+        let (shared, clock) = (self.shared(), &self.shared().settings.clock);
+        let (gauges, mut arrivals) = (&shared.gauges, Arrivals::new(schedule, shared));
+        let (mut clerk, mut prompter) = (Clerk::new(shared), Prompter::default());
         let _running = Counted::new(&gauges.runs);
         loop {
             let progress = gauges.progress.notified();
             shared.ensure_running()?;
+            let is_timed = schedule.gap.is_some() || schedule.horizon.is_some();
+            let now =
+                if is_timed { clock.now() } else { arrivals.next_time().unwrap_or(Time::EPOCH) };
             let (was_busy, open) =
                 (shared.is_busy(), gauges.open_until_quiet.load(Ordering::Acquire));
             let free = shared.settings.max_open.saturating_sub(gauges.open.load(Ordering::Acquire));
-            let room = in_flight.max(1).saturating_sub(open).min(free).min(STARTS_PER_FLUSH);
-            let count = left.min(room as u64);
-            if count > 0
-                && let Ok(numbers) = shared.reserve(count as usize, true)
+            let room = schedule.most_open().saturating_sub(open).min(free).min(STARTS_PER_FLUSH);
+            let arrival = arrivals.next_time().filter(|_| room > 0);
+            let next = arrival.map_or(arrivals.horizon, |it| it.min(arrivals.horizon));
+            let mut rest = arrivals.clone();
+            if room > 0
+                && arrivals.is_due(now)
+                && begin_all(&mut clerk, rest.split_off(room as u64, now))?
             {
-                begin_all(&mut clerk, numbers);
-                left -= count;
+                arrivals = rest;
                 clerk.flush();
-            } else if open == 0 && left == 0 {
+            } else if open == 0 && arrivals.next_time().is_none() {
+                return Ok(self.summary());
+            } else if now >= arrivals.horizon && !was_busy && !shared.alarms.ring(shared) {
+                self.settle().await?;
                 return Ok(self.summary());
             } else if open == 0 && free == 0 {
                 return Err(Refused::Overloaded { limit: shared.settings.max_open });
-            } else if was_busy || !stall.break_lull(&mut clerk, open) {
-                progress.await;
+            } else if was_busy || !prompter.break_lull(&mut clerk, open, (next, arrival.is_some()))
+            {
+                let is_waiting = is_timed && !clock.is_manual() && next > now;
+                tokio::select! {
+                    biased;
+                    () = progress => {}
+                    () = clock.doze_until(next), if is_waiting => {}
+                }
             }
             tokio::task::coop::consume_budget().await;
         }

@@ -31,7 +31,6 @@ use crate::feed::Subscription;
 use crate::journal::Scribe;
 use crate::ledger::Clerk;
 use crate::refused::Refused;
-use crate::report::Report;
 use crate::shared::Shared;
 use crate::summary::Summary;
 
@@ -125,12 +124,7 @@ impl Host {
 
     /// The totals of the enactments that have come to their ends in this host.
     pub fn summary(&self) -> Summary {
-        let (shared, mut clerk) = (self.shared(), Clerk::new(self.shared()));
-        let (summary, troubled) = shared.store.summary(shared);
-        Summary {
-            troubled: troubled.iter().map(|cell| Report::of(&mut clerk, cell)).collect(),
-            ..summary
-        }
+        self.shared().summary()
     }
 
     /// The rows of one of an agent's beliefs, in order, each a JSON array.

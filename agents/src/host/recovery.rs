@@ -42,7 +42,9 @@ impl Builder {
         let mut company = Company::default();
         let recast = self.casting.roles.clone();
         self.fork.iter().for_each(|history| self.casting.inherit(&history.plan, &self.protocol));
-        let graph = Graph::with_cache_bytes(self.protocol.clone(), self.cache_bytes);
+        let fresh = || Graph::with_cache_bytes(self.protocol.clone(), self.cache_bytes);
+        let graph = self.graph.clone().unwrap_or_else(fresh);
+        self.casting.keeps_plans = self.has_journal();
         let (edition, plan) = self.casting.edition(graph, &mut company, true)?;
         if let Some(history) = &self.fork {
             if !history.has_all_beliefs() {
@@ -99,6 +101,9 @@ impl Builder {
         if self.fork.is_some() && tail.position > 0 {
             // The beliefs stored there would take the place of the history's.
             return Err(BuildError::Fork("a fork is recorded only in a new journal".into()));
+        }
+        if self.settings.lanes == 0 && tail.position > 0 {
+            return Err(BuildError::UsedJournal);
         }
         let mut recovered = Recovered {
             effects: tail.effects,
@@ -201,7 +206,7 @@ pub(crate) fn stage(history: &History, time: Time) -> Result<(Shared, Arc<Cell>)
         edition: history.past.edition + 1,
         why: why.to_string(),
     };
-    let (mut company, casting) = (Company::default(), Casting::of(&history.plan));
+    let (mut company, mut casting) = (Company::default(), Casting::of(&history.plan));
     let (edition, _) = casting
         .edition(Graph::new(history.protocol().clone()), &mut company, false)
         .map_err(unfit)?;

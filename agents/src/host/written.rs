@@ -8,6 +8,7 @@ use handsel_policies::Policy;
 use serde_json::Value as Json;
 use smol_str::SmolStr;
 
+use crate::circumstances::Circumstances;
 use crate::journal::AgentPlan;
 
 /// An agent to add to a host.
@@ -21,6 +22,8 @@ pub struct Agent {
     pub(super) is_inherited: bool,
     pub(super) rows: Vec<(SmolStr, Json)>,
     pub(super) policy: Option<Arc<dyn Policy>>,
+    pub(super) groups: Option<Arc<[SmolStr; 2]>>,
+    pub(super) circumstances: Option<Arc<Circumstances>>,
 }
 
 impl Agent {
@@ -33,7 +36,8 @@ impl Agent {
     }
 
     pub(super) fn of(plan: AgentPlan) -> Self {
-        Self { plan, is_inherited: true, rows: Vec::new(), policy: None }
+        let (policy, groups, circumstances) = (None, None, None);
+        Self { plan, is_inherited: true, rows: Vec::new(), policy, groups, circumstances }
     }
 
     /// The agent that the protocol's files declare under this name.
@@ -91,6 +95,16 @@ impl Agent {
 
     pub fn policy(self, policy: impl Policy) -> Self {
         Self { policy: Some(Arc::new(policy)), ..self }
+    }
+
+    /// What measures know it by: its group, and its kind within that.
+    pub fn member_of(self, group: &str, kind: &str) -> Self {
+        Self { groups: Some(Arc::new([group.into(), kind.into()])), ..self }
+    }
+
+    /// Gives it time to think, a network or crashes, as a model would.
+    pub fn circumstances(self, circumstances: Circumstances) -> Self {
+        Self { circumstances: Some(Arc::new(circumstances)), ..self }
     }
 }
 

@@ -56,6 +56,13 @@ impl Alarms {
         }
     }
 
+    /// The first alarm, if its time has come.
+    pub fn take_due(&self, now: Time) -> Option<(Time, Arc<Cell>)> {
+        let mut set = self.set.lock();
+        let ((time, _), cell) = set.first_entry().filter(|it| it.key().0 <= now)?.remove_entry();
+        Some((time, cell))
+    }
+
     /// Rings some of the alarms whose time has come. Says whether there were any.
     pub fn ring(&self, shared: &Shared) -> bool {
         let (now, mut set) = (shared.settings.clock.now(), self.set.lock());

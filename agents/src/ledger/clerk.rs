@@ -77,7 +77,7 @@ impl<'a> Clerk<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn at_desk<T>(
+    pub fn at_desk<T>(
         &mut self,
         cell: Arc<Cell>,
         work: impl FnOnce(&mut Desk<'_>) -> (T, Next),
@@ -139,6 +139,11 @@ impl<'a> Clerk<'a> {
         self.graphs.iter_mut().flatten().for_each(Graph::refresh);
     }
 
+    /// Files what has retired now, and not at the next flush.
+    pub fn file(&mut self) {
+        self.post.file(self.shared, &mut self.graphs);
+    }
+
     pub fn flush(&mut self) {
         self.post.flush(self.shared, &mut self.graphs);
         self.graphs.iter_mut().flatten().for_each(Graph::refresh);
@@ -173,37 +178,10 @@ fn begin<T>(
     now: Time,
     work: impl FnOnce(&mut Desk<'_>) -> T,
 ) -> T {
-    let (Birth { id, number, cast, until_quiet }, edition) =
-        (birth, shared.edition_at(edition_number));
-    let (dice, mut span) = (crate::id::dice(id), super::span(id, edition));
-    let renewed = post.spare.pop().and_then(|mut spare| {
-        // A handle may still hold it.
-        let cell = Arc::get_mut(&mut spare).filter(|cell| cell.edition == edition_number)?;
-        cell.entry.get_mut().renew(graph, dice, now);
-        (cell.id, cell.number, cell.span) = (id, number, span.take());
-        Some(spare)
-    });
-    let cell = renewed.unwrap_or_else(|| {
-        let entry = Mutex::new(Entry::new(graph, dice, now));
-        Arc::new(Cell { id, number, edition: edition_number, span, entry })
-    });
+    let cell = seat(shared, edition_number, graph, post.spare.pop(), birth, now);
     let entered = cell.span.as_ref().map(|span| span.enter());
     let mut locked = cell.entry.lock();
-    let (entry, is_followed) = (&mut *locked, shared.feed.is_followed());
-    entry.until_quiet = until_quiet;
-    let node = entry.open(edition, graph, cast);
-    let mut desk = Desk {
-        shared,
-        edition,
-        graph,
-        node,
-        cell: &cell,
-        entry,
-        post,
-        now,
-        is_followed,
-        moved: true,
-    };
+    let mut desk = Desk::on_new(shared, graph, &cell, &mut locked, post, now);
     let done = work(&mut desk);
     desk.record_start();
     let next = desk.settle();
@@ -213,4 +191,32 @@ fn begin<T>(
     drop(entered);
     post.forward(shared, cell, next);
     done
+}
+
+/// A new enactment with its players seated, in the memory of a `spare` one if nothing holds that.
+#[inline(always)]
+pub(crate) fn seat(
+    shared: &Shared,
+    edition: usize,
+    graph: &Graph,
+    spare: Option<Arc<Cell>>,
+    Birth { id, number, cast, until_quiet }: Birth,
+    now: Time,
+) -> Arc<Cell> {
+    let (dice, span) = (crate::id::dice(id), super::span(id, shared.edition_at(edition)));
+    let open = |entry: &mut Entry| {
+        entry.until_quiet = until_quiet;
+        entry.open(shared.edition_at(edition), graph, cast);
+    };
+    if let Some(mut spare) = spare
+        && let Some(cell) = Arc::get_mut(&mut spare).filter(|cell| cell.edition == edition)
+    {
+        cell.entry.get_mut().renew(graph, dice, now);
+        (cell.id, cell.number, cell.span) = (id, number, span);
+        open(cell.entry.get_mut());
+        return spare;
+    }
+    let mut entry = Entry::new(graph, dice, now);
+    open(&mut entry);
+    Arc::new(Cell { id, number, edition, span, entry: Mutex::new(entry) })
 }

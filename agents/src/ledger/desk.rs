@@ -37,6 +37,21 @@ pub(crate) struct Desk<'a> {
 }
 
 impl<'a> Desk<'a> {
+    /// On an enactment that has just been seated.
+    #[inline(always)]
+    pub fn on_new(
+        shared: &'a Shared,
+        graph: &'a Graph,
+        cell: &'a Arc<Cell>,
+        entry: &'a mut Entry,
+        post: &'a mut Post,
+        now: Time,
+    ) -> Self {
+        let (edition, node) = (shared.edition_at(cell.edition), entry.enactment.node(graph));
+        let is_followed = shared.feed.is_followed();
+        Self { shared, edition, graph, node, cell, entry, post, now, is_followed, moved: true }
+    }
+
     pub fn role_name(&self, role: RoleId) -> smol_str::SmolStr {
         self.edition.protocol.roles()[role].clone()
     }
@@ -140,7 +155,7 @@ impl<'a> Desk<'a> {
     /// Wakes the seats whose timers have run out.
     pub fn ring(&mut self, alarm: Time) {
         let entry = &mut *self.entry;
-        entry.extras().alarm.take_if(|set| *set == alarm);
+        entry.extras.as_mut().and_then(|extras| extras.alarm.take_if(|set| *set == alarm));
         if !entry.until_quiet {
             entry.forgive_moves();
         }
@@ -168,19 +183,30 @@ impl<'a> Desk<'a> {
         if self.entry.phase != Phase::Live {
             return Next::Nothing;
         }
+        let alarm = self.review();
+        self.set_alarm(alarm);
+        self.pass_turn(alarm)
+    }
+
+    /// Ends the enactment if it is over. Gives the time at which it next needs looking at.
+    #[inline(always)]
+    pub fn review(&mut self) -> Option<Time> {
         // A deadline can be in the past from the moment that it starts to run.
         self.pass_deadlines();
         let limit = if self.entry.ending.is_none() { self.end_or_await() } else { None };
         if self.is_followed && self.moved {
             self.record_bystanders();
         }
-        let alarm = match self.entry.seats.with_notes().is_empty() {
+        match self.entry.seats.with_notes().is_empty() {
             true => limit,
             false => limit.into_iter().chain(self.entry.seats.next_wake()).min(),
-        };
-        if alarm != self.entry.alarm() {
-            self.set_alarm(alarm);
         }
+    }
+
+    /// To the next seat that has something to consider. With none, and no `alarm`, an enactment
+    /// that has ended retires.
+    #[inline(always)]
+    pub fn pass_turn(&mut self, alarm: Option<Time>) -> Next {
         let entry = &mut *self.entry;
         if entry.turn_in_mail {
             return Next::Nothing;
@@ -203,7 +229,14 @@ impl<'a> Desk<'a> {
         Next::Nothing
     }
 
-    fn set_alarm(&mut self, wanted: Option<Time>) {
+    #[inline(always)]
+    pub fn set_alarm(&mut self, wanted: Option<Time>) {
+        if wanted != self.entry.alarm() {
+            self.move_alarm(wanted);
+        }
+    }
+
+    fn move_alarm(&mut self, wanted: Option<Time>) {
         let alarm = &mut self.entry.extras().alarm;
         // An alarm that rings too early costs less than moving it at every step.
         if alarm.zip(wanted).is_none_or(|(set, wanted)| wanted < set) {

@@ -112,12 +112,7 @@ impl Entry {
 
     /// Seats the players, and arms their rules for the start.
     #[inline(always)]
-    pub fn open<'g>(
-        &mut self,
-        edition: &Edition,
-        graph: &'g Graph,
-        cast: Option<Arc<Cast>>,
-    ) -> &'g Node {
+    pub fn open(&mut self, edition: &Edition, graph: &Graph, cast: Option<Arc<Cast>>) {
         if cast.is_some() {
             self.extras().cast = cast;
         }
@@ -129,7 +124,6 @@ impl Entry {
             || Stimulus::Start(&graph.opening().changes),
             self.began,
         );
-        node
     }
 
     pub fn extras(&mut self) -> &mut Extras {
@@ -231,9 +225,19 @@ impl Entry {
         for role in self.seats.with_notes().iter() {
             let conduct = edition.conduct(&self.cast(edition)[role]);
             let notes = self.seats.notes_mut(role);
-            (notes.wake, notes.told) = (None, None);
+            notes.reset_wake();
+            notes.told = None;
             notes.verdict.take_if(|_| !ended);
-            let Some(conduct) = conduct else { continue };
+            if ended && notes.wake.is_some() {
+                // Its messages on their way are to be refused.
+                self.due = self.due.with(role);
+            }
+            let Some(conduct) = conduct else {
+                if !self.due.contains(role) {
+                    notes.stop_thinking();
+                }
+                continue;
+            };
             notes.armed.arm(conduct, role, stimulus, at);
             let may_fire =
                 if ended { notes.armed.outlast_the_end(conduct) } else { !notes.armed.is_empty() };

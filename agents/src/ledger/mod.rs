@@ -9,10 +9,12 @@ mod alarms;
 mod clerk;
 mod desk;
 mod entry;
+mod filed;
 mod post;
 mod recording;
 mod relive;
 mod seats;
+mod stall;
 mod store;
 
 use parking_lot::Mutex;
@@ -20,13 +22,15 @@ use tracing::Span;
 use uuid::Uuid;
 
 pub(crate) use self::alarms::{Alarms, Lull};
-pub(crate) use self::clerk::{Birth, Clerk};
-pub(crate) use self::desk::Desk;
+pub(crate) use self::clerk::{Birth, Clerk, seat};
+pub(crate) use self::desk::{Desk, Next};
 pub(crate) use self::entry::{Entry, Phase, is_complete, outcomes};
+pub(crate) use self::filed::{Filed, TROUBLED_KEPT};
 pub(crate) use self::post::Post;
 pub(crate) use self::relive::Purpose;
 pub(crate) use self::seats::{Seats, Verdict};
-pub(crate) use self::store::{Store, TROUBLED_KEPT};
+pub(crate) use self::stall::Stall;
+pub(crate) use self::store::Store;
 use crate::edition::Edition;
 
 /// One enactment.

@@ -40,7 +40,7 @@ impl Post {
     /// Hands on an enactment's new records. It is done under the entry's lock, which keeps them in
     /// order.
     #[inline(always)]
-    pub(super) fn publish(&mut self, shared: &Shared, entry: &mut Entry) {
+    pub fn publish(&mut self, shared: &Shared, entry: &mut Entry) {
         if shared.scribe.is_some() {
             let written = &mut entry.extras().written;
             *written = self.append(shared).unwrap_or(*written);
@@ -71,7 +71,7 @@ impl Post {
             Next::File => self.retired.push(cell),
             Next::Turn { agent, role } => {
                 let lanes = shared.settings.lanes;
-                let lane = if lanes == 1 { 0 } else { cell.number as usize % lanes };
+                let lane = if lanes <= 1 { 0 } else { cell.number as usize % lanes };
                 let mailbox = agent as usize * lanes + lane;
                 match self.runs.last_mut() {
                     Some((last, length)) if *last == mailbox => *length += 1,
@@ -83,7 +83,25 @@ impl Post {
         }
     }
 
+    /// For a simulation, which has no mailboxes.
+    pub fn take_turns(&mut self) -> impl Iterator<Item = Turn> {
+        self.runs.clear();
+        self.turns.drain(..)
+    }
+
+    /// Says whether anything had retired.
+    pub(super) fn file(&mut self, shared: &Shared, graphs: &mut [Option<Graph>]) -> bool {
+        let has_retired = !self.retired.is_empty();
+        if has_retired {
+            shared.store.file(shared, graphs, &mut self.retired);
+        }
+        has_retired
+    }
+
     pub(super) fn flush(&mut self, shared: &Shared, graphs: &mut [Option<Graph>]) {
+        if shared.is_simulated() {
+            return;
+        }
         // New work is counted before it is sent, and finished work after, so the host never seems
         // idle early.
         if self.busy > 0 {
@@ -107,10 +125,7 @@ impl Post {
 
     pub(super) fn deliver(&mut self, shared: &Shared, graphs: &mut [Option<Graph>]) {
         let (gauges, change) = (&shared.gauges, std::mem::take(&mut self.busy));
-        let mut progressed = !self.retired.is_empty();
-        if progressed {
-            shared.store.file(shared, graphs, &mut self.retired);
-        }
+        let mut progressed = self.file(shared, graphs);
         let mut turns = self.turns.drain(..);
         for (mailbox, length) in self.runs.drain(..) {
             shared.mailboxes[mailbox].deliver(turns.by_ref().take(length));

@@ -44,7 +44,7 @@ impl Desk<'_> {
     }
 
     #[inline]
-    pub(super) fn record_start(&mut self) {
+    pub fn record_start(&mut self) {
         self.record(|Desk { entry, edition, graph, .. }| {
             let names = entry.cast(edition).iter().map(|party| party.name.clone());
             Happening::Started {

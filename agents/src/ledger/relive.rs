@@ -182,9 +182,12 @@ impl Desk<'_> {
                 until: *until,
                 failure: failure.clone(),
                 obstacles: holds.iter().filter(|hold| hold.cause.is_obstacle()).cloned().collect(),
-                set_aside: Vec::new(),
+                ..Verdict::default()
             })
         });
+        if let Some(hold) = holds.iter().find(|hold| hold.cause.is_hindrance()) {
+            notes.verdict.get_or_insert_default().hindrance = Some(hold.clone());
+        }
     }
 }
 

@@ -4,6 +4,7 @@
 use handsel_engine::{RoleId, Roles, Time};
 use smol_str::SmolStr;
 
+use crate::agent::Delays;
 use crate::beliefs::Interest;
 use crate::hold::Hold;
 use crate::rules::Armed;
@@ -24,6 +25,8 @@ pub(crate) struct Verdict {
     pub failure: Option<String>,
     /// Admitted candidates that could not be carried out.
     pub obstacles: Vec<Hold>,
+    /// What its circumstances put in its way.
+    pub hindrance: Option<Hold>,
 }
 
 /// What an agent remembers of one enactment.
@@ -40,6 +43,7 @@ pub(crate) struct Notes {
     pub missed_turn: bool,
     /// Of its policy, in a row.
     pub failures: u8,
+    pub delays: Option<Box<Delays>>,
 }
 
 impl Notes {
@@ -47,7 +51,18 @@ impl Notes {
         self.armed.clear();
         self.interests.clear();
         (self.wake, self.verdict, self.told) = (None, None, None);
-        (self.missed_turn, self.failures) = (false, 0);
+        (self.missed_turn, self.failures, self.delays) = (false, 0, None);
+    }
+
+    /// Drops its timers. A message on its way still arrives.
+    #[inline]
+    pub fn reset_wake(&mut self) {
+        self.wake = self.delays.as_ref().and_then(|delays| delays.next_arrival());
+    }
+
+    #[inline]
+    pub fn stop_thinking(&mut self) {
+        self.delays.iter_mut().for_each(|delays| delays.thinks_until = None);
     }
 
     pub fn wake_by(&mut self, time: Option<Time>) {
@@ -103,7 +118,7 @@ impl Seats {
     }
 
     #[inline]
-    fn all_notes(&self) -> impl Iterator<Item = &Notes> {
+    pub fn all_notes(&self) -> impl Iterator<Item = &Notes> {
         self.with_notes.iter().filter_map(|role| self.notes(role))
     }
 

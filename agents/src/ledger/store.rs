@@ -11,15 +11,12 @@ use rustc_hash::FxBuildHasher;
 use smol_str::SmolStr;
 use uuid::Uuid;
 
-use super::{Cell, Phase};
+use super::{Cell, Filed, Phase};
 use crate::shared::Shared;
-use crate::summary::{Summary, Tally};
-
-/// The enactments that ended badly and are kept to show.
-pub(crate) const TROUBLED_KEPT: usize = 3;
 
 const SPARES_KEPT: usize = 1_024;
 
+#[derive(Default)]
 pub(crate) struct Store {
     cells: DashMap<u128, Arc<Cell>, FxBuildHasher>,
     /// Those of `cells` that were started under a key.
@@ -35,24 +32,10 @@ struct History {
     ended: VecDeque<u128>,
     ended_keys: VecDeque<(u128, SmolStr)>,
     spare: Vec<Arc<Cell>>,
-    /// For each edition.
-    tallies: Vec<Option<Tally>>,
-    /// The earliest begun.
-    troubled: Vec<Arc<Cell>>,
+    filed: Filed,
 }
 
 impl Store {
-    pub fn new(editions: usize) -> Self {
-        let tallies = std::iter::repeat_with(|| None).take(editions).collect();
-        let history = Mutex::new(History { tallies, ..History::default() });
-        Self {
-            cells: DashMap::default(),
-            keyed: Mutex::default(),
-            history,
-            failures: Mutex::default(),
-        }
-    }
-
     /// Takes in an enactment that began before the host did.
     pub(super) fn adopt(&self, cell: &Arc<Cell>) {
         let key = cell.entry.lock().extras.as_ref().and_then(|extras| extras.key.clone());
@@ -90,9 +73,7 @@ impl Store {
             let graph =
                 graphs[cell.edition].get_or_insert_with(|| shared.edition_at(cell.edition).view());
             let mut entry = cell.entry.lock();
-            let tally =
-                history.tallies[cell.edition].get_or_insert_with(|| Tally::new(graph.protocol()));
-            let is_troubled = tally.count(graph, &entry, cell.id);
+            history.filed.count(shared, graph, &cell, &entry);
             until_quiet += usize::from(entry.until_quiet);
             // Dropping the audience wakes those who wait, and ends their subscriptions.
             if let Some(extras) = &mut entry.extras {
@@ -112,11 +93,6 @@ impl Store {
                     history.spare.push(spare);
                 }
             }
-            if is_troubled {
-                let position = history.troubled.partition_point(|kept| kept.number < cell.number);
-                history.troubled.insert(position, cell);
-                history.troubled.truncate(TROUBLED_KEPT);
-            }
         }
         shared.gauges.open_until_quiet.fetch_sub(until_quiet, Ordering::AcqRel);
     }
@@ -132,16 +108,16 @@ impl Store {
         first.get_or_insert_with(|| description.to_owned());
     }
 
-    /// The totals, and the troubled enactments to report on.
-    pub fn summary(&self, shared: &Shared) -> (Summary, Vec<Arc<Cell>>) {
-        let (history, mut summary) = (self.history.lock(), Summary::default());
-        for (edition, tally) in history.tallies.iter().enumerate() {
-            tally
-                .iter()
-                .for_each(|tally| tally.add_to(&mut summary, &shared.edition_at(edition).protocol));
-        }
-        summary.open = shared.gauges.open.load(Ordering::Acquire) as u64;
-        (summary.policy_failures, summary.first_policy_failure) = self.failures.lock().clone();
-        (summary, history.troubled.clone())
+    /// Takes in enactments that were never in the store.
+    pub fn absorb(&self, filed: Filed) {
+        self.history.lock().filed.absorb(filed);
+    }
+
+    pub fn filed(&self) -> Filed {
+        self.history.lock().filed.clone()
+    }
+
+    pub fn failures(&self) -> (u64, Option<String>) {
+        self.failures.lock().clone()
     }
 }

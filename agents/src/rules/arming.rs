@@ -52,15 +52,15 @@ impl Armed {
     pub fn arm(&mut self, conduct: &Conduct, role: RoleId, stimulus: Stimulus<'_>, now: Time) {
         let (rules, changes, fields) = match stimulus {
             Stimulus::Message(message, fields, changes) => {
-                (&conduct.by_message[message], changes, fields)
+                (&conduct.wiring.by_message[message], changes, fields)
             }
             Stimulus::Start(changes) | Stimulus::Timeout(changes) => {
-                (&conduct.by_others, changes, &[][..])
+                (&conduct.wiring.by_others, changes, &[][..])
             }
-            Stimulus::End => (&conduct.by_others, &[][..], &[][..]),
+            Stimulus::End => (&conduct.wiring.by_others, &[][..], &[][..]),
         };
         for &id in rules {
-            let (rule, traits) = (&conduct.script.rules[id], &conduct.traits[id]);
+            let (rule, traits) = (&conduct.script.rules[id], &conduct.wiring.traits[id]);
             let times = match (rule.trigger, stimulus) {
                 _ if !rule.roles.contains(role) => 0,
                 (Trigger::Start | Trigger::Timer, Stimulus::Start(_))

@@ -151,9 +151,9 @@ impl Conduct {
         terms: &[Term],
         scope: &impl Scope,
     ) -> Result<Edit, String> {
-        let columns = terms.iter().zip(&self.script.beliefs[belief].columns);
+        let columns = terms.iter().zip(&*self.script.beliefs[belief].columns);
         let row = columns.map(|(term, column)| value_of(term, column.ty, &column.name, scope));
-        Ok(Edit::Add(self.tables[belief], row.collect::<Result<_, _>>()?))
+        Ok(Edit::Add(self.wiring.tables[belief], row.collect::<Result<_, _>>()?))
     }
 }
 
@@ -165,9 +165,10 @@ impl Solver<'_> {
             }
             Action::Remove(pattern) => {
                 let wanted = self.wanted(pattern).map_err(|why| format!("for `remove`, {why}"))?;
-                effects
-                    .edits
-                    .push(Edit::Remove(self.conduct.tables[pattern.belief], wanted.into_vec()));
+                effects.edits.push(Edit::Remove(
+                    self.conduct.wiring.tables[pattern.belief],
+                    wanted.into_vec(),
+                ));
             }
             Action::Start { players, for_each } => {
                 let (mut casts, mut fault) = (IndexSet::new(), None);

@@ -2,6 +2,7 @@
 //! does.
 
 mod arming;
+mod evaluator;
 mod firing;
 mod solve;
 mod survey;
@@ -12,6 +13,7 @@ use handsel_engine::rules::{Local, Reading, Rule, RuleId, Script, Term, Test, Tr
 use handsel_engine::{MessageId, Protocol, Repeat, Value};
 
 pub(crate) use self::arming::{Armed, Stimulus};
+pub(crate) use self::evaluator::Evaluator;
 pub(crate) use self::firing::{Act, Effects};
 pub(crate) use self::solve::Setting;
 pub use self::survey::CANDIDATES_PER_RULE;
@@ -21,9 +23,15 @@ use crate::beliefs::{Edit, TableId};
 /// A script as one agent follows it.
 pub(crate) struct Conduct {
     pub script: Arc<Script>,
-    parameters: Vec<Value>,
+    pub parameters: Box<[Value]>,
+    pub wiring: Arc<Wiring>,
+}
+
+/// What the agents that follow one script have in common.
+#[derive(Default)]
+pub(crate) struct Wiring {
     /// The agent's table for each of the script's beliefs.
-    tables: Vec<TableId>,
+    pub tables: Vec<TableId>,
     traits: Vec<Traits>,
     /// The rules that each message can arm, in order. Those for changes of commitments are in every
     /// list.
@@ -42,13 +50,8 @@ struct Traits {
     in_order: bool,
 }
 
-impl Conduct {
-    pub fn new(
-        protocol: &Protocol,
-        script: Arc<Script>,
-        parameters: Vec<Value>,
-        tables: Vec<TableId>,
-    ) -> Self {
+impl Wiring {
+    pub fn new(protocol: &Protocol, script: &Script, tables: Vec<TableId>) -> Self {
         let traits = script.rules.iter().map(|rule| Traits::of(rule, protocol)).collect();
         let armed_by = |message: Option<MessageId>| {
             let can_arm = |rule: &RuleId| match script.rules[*rule].trigger {
@@ -61,7 +64,13 @@ impl Conduct {
         let by_message = (0..protocol.messages().len())
             .map(|message| armed_by(Some(MessageId::new(message))))
             .collect();
-        Self { by_others: armed_by(None), by_message, script, parameters, tables, traits }
+        Self { by_others: armed_by(None), by_message, tables, traits }
+    }
+}
+
+impl Conduct {
+    pub fn parameter(&self, name: &str) -> Option<&Value> {
+        self.parameters.get(self.script.parameters.iter().position(|(it, _)| it.name == name)?)
     }
 
     /// The rows of the script's `initially` block.

@@ -63,6 +63,8 @@ pub(super) struct Solver<'a> {
     pub beats: Option<(Time, Time)>,
     /// Whether a sum or product was too large to compute, so that no verdict can be trusted.
     pub overflowed: Cell<bool>,
+    /// A formula's parameters, in place of the agent's.
+    pub given: Option<&'a dyn Fn(usize) -> Option<Value>>,
     now: Cell<Time>,
 }
 
@@ -84,6 +86,7 @@ impl<'a> Solver<'a> {
             dependence,
             beats: None,
             overflowed: Cell::new(false),
+            given: None,
             now: Cell::new(setting.now),
         }
     }
@@ -152,7 +155,7 @@ impl<'a> Solver<'a> {
     /// The value that each column must have, if any.
     pub fn wanted(&self, pattern: &Pattern) -> Result<Fields, Undefined> {
         let columns =
-            pattern.columns.iter().zip(&self.conduct.script.beliefs[pattern.belief].columns);
+            pattern.columns.iter().zip(&*self.conduct.script.beliefs[pattern.belief].columns);
         let wanted = columns.map(|(column, typed)| match column {
             Column::Equal(term) => {
                 term.evaluate(self)?.convert(typed.ty).map(Some).map_err(|_| Undefined::Missing)
@@ -183,7 +186,7 @@ impl<'a> Solver<'a> {
             pattern
         };
         let Some(wanted) = self.defined(self.wanted(lookup)) else { return Continue(()) };
-        let table = self.conduct.tables[pattern.belief];
+        let table = self.conduct.wiring.tables[pattern.belief];
         for (added, unless) in [(true, Bearing::Against), (false, Bearing::For)] {
             let interest = Interest { table, first: wanted.first().cloned().flatten(), added };
             let interests = &mut self.dependence.borrow_mut().interests;
@@ -211,7 +214,7 @@ impl<'a> Solver<'a> {
         flow
     }
 
-    fn defined<T>(&self, result: Result<T, Undefined>) -> Option<T> {
+    pub fn defined<T>(&self, result: Result<T, Undefined>) -> Option<T> {
         if let Err(Undefined::Overflow(_)) = result {
             self.overflowed.set(true);
         }
@@ -288,7 +291,10 @@ impl Scope for Solver<'_> {
             Local::Variable(variable) => {
                 self.variables.borrow()[variable.index()].clone().ok_or(Undefined::Missing)
             }
-            Local::Parameter(_) => self.conduct.local(local),
+            Local::Parameter(position) => match self.given {
+                Some(given) => given(position).ok_or(Undefined::Missing),
+                None => self.conduct.local(local),
+            },
             Local::Aggregate(position) => self.fold(&self.rule.aggregates[position]),
             Local::Player(role) => Ok(Value::Text(self.setting.cast[role].name.clone())),
             Local::Now => Ok(Value::Time(self.now.get())),

@@ -46,7 +46,8 @@ impl Conduct {
         breadth: Breadth,
     ) -> Survey {
         let (mut survey, dependence) = (Survey::default(), RefCell::default());
-        let mut offered: smallvec::SmallVec<[usize; 8]> = smallvec::smallvec![0; self.traits.len()];
+        let mut offered: smallvec::SmallVec<[usize; 8]> =
+            smallvec::smallvec![0; self.wiring.traits.len()];
         for arming in &armed.armings {
             let rule = &self.script.rules[arming.rule];
             let offered = &mut offered[arming.rule.index()];
@@ -76,11 +77,11 @@ impl Conduct {
                 None => {}
                 Some(Held { reach, cause }) => {
                     if reach == Reach::Rule
-                        || reach == Reach::Delay && self.traits[arming.rule].in_order
+                        || reach == Reach::Delay && self.wiring.traits[arming.rule].in_order
                     {
                         *offered = wanted;
                     }
-                    if reach == Reach::Condition && self.traits[arming.rule].settled {
+                    if reach == Reach::Condition && self.wiring.traits[arming.rule].settled {
                         survey.hopeless.push(arming.number);
                     }
                     let hold = cause.map(|cause| Hold::on(&rule.name, cause));

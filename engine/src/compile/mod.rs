@@ -4,6 +4,7 @@ mod assemble;
 mod declare;
 mod dependency;
 mod effects;
+mod formula;
 mod life_cycle;
 mod lower;
 mod query;
@@ -14,6 +15,7 @@ mod wiring;
 
 use std::sync::Arc;
 
+pub use self::formula::{Formula, Terms};
 pub(crate) use self::lower::Lowerer;
 pub(crate) use self::script::compile_agent;
 use crate::diagnostic::Fault;

@@ -11,7 +11,7 @@ use crate::script::{Aggregate, Belief, Fold};
 use crate::source::Span;
 use crate::syntax::ast::{Expr, ExprKind, Name};
 use crate::term::{Local, Reading, Term};
-use crate::unknown::find;
+use crate::unknown::{Unknown, find};
 use crate::value::{Type, Typed, Value};
 
 #[derive(Default)]
@@ -107,6 +107,22 @@ impl Lowerer<'_> {
         Some((Term::Local(local), ty))
     }
 
+    /// A formula's parameter such as `buyer.budget`. `None` if this may be a message's field.
+    pub(super) fn dotted_parameter(&self, owner: &Name, part: &Name) -> Option<Lowered> {
+        let (scope, prefix) = (self.rule.as_ref()?, format!("{}.", owner.text));
+        let name = prefix.clone() + &part.text;
+        if let Some((local, ty)) = scope.value_named(&name) {
+            return Some(Ok((Term::Local(local), ty)));
+        }
+        let mut kin: Vec<_> = scope.names().filter(|known| known.starts_with(&prefix)).collect();
+        if kin.is_empty() && self.vocabulary.messages.is_empty() {
+            kin.extend(scope.names());
+        }
+        let is_meant = !kin.is_empty() && self.vocabulary.message(&owner.text).is_err();
+        let span = owner.span.to(part.span);
+        is_meant.then(|| Err(Fault::unknown(span, Unknown::new("value", &name, kin))))
+    }
+
     pub(super) fn rule_test(
         &mut self,
         name: &Name,
@@ -137,7 +153,7 @@ impl Lowerer<'_> {
         arguments: &[Expr],
     ) -> Result<(BeliefId, Vec<Typed>), Fault> {
         let belief = self.scope().belief(name)?;
-        let columns = self.scope().beliefs[belief].columns.clone();
+        let columns = self.scope().beliefs[belief].columns.to_vec();
         if columns.len() == arguments.len() {
             return Ok((belief, columns));
         }

@@ -373,7 +373,7 @@ fn describe(rule: &ast::Rule, sources: &[Source]) -> smol_str::SmolStr {
     }
 }
 
-fn size(condition: &Condition) -> usize {
+pub(super) fn size(condition: &Condition) -> usize {
     match &condition.test {
         Test::Not(operand) => size(operand),
         Test::All(operands) | Test::Any(operands) => operands.iter().map(size).sum(),

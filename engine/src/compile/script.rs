@@ -56,7 +56,7 @@ pub(crate) fn compile_agent(
             AgentItem::Belief(name, columns) => {
                 script.beliefs.push(Belief {
                     name: name.text.clone(),
-                    columns: typed_names(columns, &mut faults),
+                    columns: typed_names(columns, &mut faults).into(),
                 });
             }
             AgentItem::Initially(_) | AgentItem::Rule(_) => {}

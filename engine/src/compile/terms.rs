@@ -78,6 +78,9 @@ impl Lowerer<'_> {
             ExprKind::Literal(value) => Ok((Term::Literal(value.clone()), value.type_of())),
             ExprKind::Name(name) => self.named_term(name),
             ExprKind::Field(message, field) => {
+                if let Some(lowered) = self.dotted_parameter(message, field) {
+                    return lowered;
+                }
                 let field = self.field(message, field)?;
                 Ok((Term::Read(Reading::Latest(field)), self.vocabulary.field(field).ty))
             }

@@ -1,6 +1,6 @@
-//! The declarations at the top of a file, and lists of events.
+//! The declarations at the top of a file, lists of events, and lone expressions.
 
-use super::ast::{Block, File, Happening, Map};
+use super::ast::{Block, Expr, File, Happening, Map};
 use super::lexer::Kind;
 use super::parser::{Parsed, Parser};
 use crate::diagnostic::Fault;
@@ -31,6 +31,15 @@ pub(crate) fn parse_events(text: &str) -> Result<Vec<Happening>, Vec<Fault>> {
     } else {
         Err(parser.faults)
     }
+}
+
+pub(crate) fn parse_expression(text: &str, number: u16) -> Parsed<Expr> {
+    let mut parser = Parser::new(text, number);
+    parser.skip_line_break();
+    let expression = parser.expression()?;
+    parser.skip_line_break();
+    let help = "there are `+`, `-` and `*`, comparisons, `not`, `and` and `or`";
+    parser.expect(Kind::End, "the end of the expression", help).map(|()| expression)
 }
 
 impl Parser<'_> {

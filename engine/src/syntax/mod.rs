@@ -8,6 +8,6 @@ mod lexer;
 mod parser;
 mod protocol;
 
-pub(crate) use self::file::{parse_events, parse_file};
+pub(crate) use self::file::{parse_events, parse_expression, parse_file};
 pub use self::lexer::is_name;
 pub(crate) use self::lexer::on_one_line;

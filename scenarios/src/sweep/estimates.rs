@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 use super::row::{Columns, Mark, Status, SweepRow};
-use super::table::{SweepTable, TableError};
+use super::table::{TableError, each_row};
 
 const FAULTS_KEPT: usize = 5;
 
@@ -90,24 +90,12 @@ impl Estimates {
 
     /// Reads a sweep's table, or those of its shards. Rows may be in any order, or missing.
     pub fn read(paths: &[impl AsRef<Path>]) -> Result<Self, TableError> {
-        let (mut estimates, mut seen) = (None, Vec::new());
-        for path in paths {
-            let mut table = SweepTable::open(path)?;
-            let estimates = estimates.get_or_insert_with(|| Self::new(table.columns().clone()));
-            while let Some(row) = table.next().transpose()? {
-                if estimates.mark.is_some_and(|mark| mark != row.mark)
-                    || estimates.columns != *table.columns()
-                {
-                    return Err(table.fault("it is of another sweep than the rows before it"));
-                }
-                seen.resize(row.mark.rows as usize + 1, false);
-                if std::mem::replace(&mut seen[row.row as usize], true) {
-                    return Err(table.fault(format!("row {} comes twice", row.row)));
-                }
-                estimates.add(&row);
-            }
-        }
-        Ok(estimates.unwrap_or_else(|| Self::new(Columns::default())))
+        let mut estimates = Self::new(Columns::default());
+        let columns = each_row(paths, |row| {
+            estimates.add(row);
+            Ok(())
+        })?;
+        Ok(Self { columns, ..estimates })
     }
 
     pub(super) fn add(&mut self, row: &SweepRow) {

@@ -15,6 +15,12 @@ pub(super) const FIRST_COLUMNS: [&str; 3] = ["row", "replication", "seed"];
 pub(super) const STATUS_COLUMN: &str = "status";
 pub(super) const LAST_COLUMNS: [&str; 3] = ["digest", "why", "sweep"];
 
+/// Whether a figure of this name would be taken for one of the columns that every table has.
+pub(crate) fn is_fixed_column(name: &str) -> bool {
+    let mut fixed = FIRST_COLUMNS.iter().chain(&LAST_COLUMNS).chain([&STATUS_COLUMN]);
+    fixed.any(|column| column.eq_ignore_ascii_case(name))
+}
+
 /// The columns that differ from one sweep to the next.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Columns {

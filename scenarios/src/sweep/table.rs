@@ -28,6 +28,12 @@ pub enum TableError {
     Row { path: PathBuf, line: u64, why: String },
     #[error("{}: {why}", path.display())]
     Unfit { path: PathBuf, why: String },
+    #[error("{} exists; resume it, or name another file", path.display())]
+    Exists { path: PathBuf },
+    #[error(
+        "row {first} is in no shard, and {missing} in all are missing; finish each shard first"
+    )]
+    Incomplete { first: u64, missing: u64 },
 }
 
 impl TableError {
@@ -43,6 +49,7 @@ pub struct SweepTable {
     /// Where the first columns, the status and the last columns stand.
     places: [usize; 3],
     has_decimal_commas: bool,
+    may_be_cut: bool,
     lines_above: u64,
     reader: csv::Reader<BufReader<Box<dyn Read>>>,
     record: StringRecord,
@@ -50,10 +57,14 @@ pub struct SweepTable {
 
 impl SweepTable {
     pub fn open(path: impl AsRef<Path>) -> Result<Self, TableError> {
-        let (path, failed) = (path.as_ref(), TableError::io(path.as_ref()));
+        Self::of(path.as_ref(), File::open(&path).map_err(TableError::io(path.as_ref()))?)
+    }
+
+    pub(super) fn of(path: &Path, bytes: impl Read + 'static) -> Result<Self, TableError> {
+        let failed = TableError::io(path);
         let mut decoder = DecodeReaderBytesBuilder::new();
         let decoder = decoder.encoding(Some(encoding_rs::UTF_8)).bom_override(true);
-        let text: Box<dyn Read> = Box::new(decoder.build(File::open(path).map_err(failed)?));
+        let text: Box<dyn Read> = Box::new(decoder.build(bytes));
         let (mut text, mut line) = (BufReader::new(text), Vec::new());
         for lines_above in 1..=LINES_ABOVE_HEADER {
             line.clear();
@@ -68,6 +79,7 @@ impl SweepTable {
                         columns,
                         places,
                         has_decimal_commas: delimiter == b';',
+                        may_be_cut: true,
                         lines_above,
                         reader: dialect.from_reader(text),
                         record: StringRecord::new(),
@@ -76,6 +88,10 @@ impl SweepTable {
             }
         }
         Err(TableError::Foreign { path: path.to_owned() })
+    }
+
+    pub(super) fn with_every_row_whole(self) -> Self {
+        Self { may_be_cut: false, ..self }
     }
 
     pub fn columns(&self) -> &Columns {
@@ -130,8 +146,7 @@ impl SweepTable {
         Ok(SweepRow {
             row,
             replication,
-            // A spreadsheet may have rounded it. Nothing is worked out from it.
-            seed: self.cell(first + 2, "seed").unwrap_or_default(),
+            seed: self.cell(first + 2, "seed")?,
             values: (first + FIRST_COLUMNS.len()..status)
                 .map(|at| value(&self.record[at]))
                 .collect(),
@@ -149,7 +164,7 @@ impl SweepTable {
         }
         let is_whole = self.cell::<Mark>(self.places[2] + 2, "").is_ok();
         match self.parse() {
-            Err(fault) if is_whole || self.advance()? => Err(fault),
+            Err(fault) if is_whole || !self.may_be_cut || self.advance()? => Err(fault),
             parsed => Ok(parsed.ok()),
         }
     }
@@ -161,6 +176,35 @@ impl Iterator for SweepTable {
     fn next(&mut self) -> Option<Self::Item> {
         self.read().transpose()
     }
+}
+
+/// Shows `visit` each row of a sweep's table, or of its shards', in the files' order. A row of
+/// another sweep, or one that comes twice, is an error.
+pub(super) fn each_row(
+    paths: &[impl AsRef<Path>],
+    mut visit: impl FnMut(&SweepRow) -> Result<(), TableError>,
+) -> Result<Columns, TableError> {
+    let (mut first, mut mark, mut seen) = (None, None, Vec::new());
+    for path in paths {
+        let mut table = SweepTable::open(path)?;
+        let columns = &*first.get_or_insert_with(|| table.columns.clone());
+        let is_alike = columns.header().iter().map(|it| it.to_lowercase()).eq(table
+            .columns
+            .header()
+            .iter()
+            .map(|it| it.to_lowercase()));
+        while let Some(row) = table.next().transpose()? {
+            if *mark.get_or_insert(row.mark) != row.mark || !is_alike {
+                return Err(table.fault("it is of another sweep than the rows before it"));
+            }
+            seen.resize(row.mark.rows as usize + 1, false);
+            if std::mem::replace(&mut seen[row.row as usize], true) {
+                return Err(table.fault(format!("row {} comes twice", row.row)));
+            }
+            visit(&row)?;
+        }
+    }
+    Ok(first.unwrap_or_default())
 }
 
 fn unguarded(text: &str) -> String {

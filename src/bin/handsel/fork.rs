@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
+use handsel::Scenario;
+
 use crate::output::{Output, Verdict};
+use crate::players::{Players, prepare};
 use crate::playing::{Plan, Playing};
 use crate::recorded::{Against, Journal};
 
@@ -13,7 +16,7 @@ Examples:
   handsel fork orders.db --at 42 --policy random --seed 3";
 
 #[derive(clap::Args)]
-#[command(after_help = format!("{}\n\n{EXAMPLES}", crate::policy::HELP))]
+#[command(after_help = format!("{}\n\n{EXAMPLES}", handsel::POLICY_HELP))]
 pub struct Fork {
     #[command(flatten)]
     from: Journal,
@@ -27,6 +30,8 @@ pub struct Fork {
     against: Against,
     #[command(flatten)]
     playing: Playing,
+    #[command(flatten)]
+    players: Players,
 }
 
 impl Fork {
@@ -37,6 +42,9 @@ impl Fork {
         })?;
         let other = self.against.compile(|| Ok(history.module()))?;
         let protocol = other.map_or_else(|| history.protocol().clone(), Arc::new);
-        self.playing.play(Plan::Fork { protocol, history, seed: self.seed }, output)
+        let mut scenario = Scenario::of(protocol);
+        self.players.apply(&mut scenario);
+        let model = prepare(&scenario)?;
+        self.playing.play(&model, Plan::Fork { history, seed: self.seed }, output)
     }
 }

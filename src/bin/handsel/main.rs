@@ -5,17 +5,21 @@ mod check;
 mod explain;
 mod export;
 mod fork;
+mod merge;
 mod narrate;
 mod output;
 mod players;
 mod playing;
-mod policy;
 mod recorded;
 mod replay;
 mod run;
 mod saving;
+mod simulate;
+mod sweep;
 mod target;
+mod telling;
 mod totals;
+mod watching;
 
 use std::process::ExitCode;
 
@@ -29,6 +33,8 @@ Examples:
   handsel run order --enactments 1000 --policy seller=defecting:0.2
   handsel run order --journal orders.db
   handsel replay orders.db --enactment 1
+  handsel simulate market
+  handsel sweep market -o market.csv && handsel report market.csv
   handsel advise exchange --role customer --after rfq,quote
   handsel check my-protocol.hsl
 
@@ -47,8 +53,14 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Have agents enact a protocol, and show what they do and why
+    /// Have agents enact a protocol or a scenario, and show what they do and why
     Run(Box<run::Run>),
+    /// Play a protocol or a scenario in virtual time
+    Simulate(Box<simulate::Simulate>),
+    /// Simulate a scenario over a grid of parameters, many times at each point
+    Sweep(Box<sweep::Sweep>),
+    /// Join the tables of a sweep's shards
+    Merge(merge::Merge),
     /// Show what is enabled, live and best for a role, or draw the evolution graph
     Advise(advise::Advise),
     /// Report a file's errors and warnings
@@ -70,6 +82,9 @@ fn main() -> ExitCode {
     let output = Output { json };
     let verdict = match command {
         Command::Run(run) => run.execute(output),
+        Command::Simulate(simulate) => simulate.execute(output),
+        Command::Sweep(sweep) => sweep.execute(output),
+        Command::Merge(merge) => merge.execute(output),
         Command::Advise(advise) => advise.execute(output),
         Command::Check(check) => check.execute(output),
         Command::Replay(replay) => replay.execute(output),

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use handsel::{
-    Cause, Choice, CommitmentState, Decision, Duration, Effect, Happening, Hold, Protocol, Record,
-    Sent, Shift, Time, Value,
+    Choice, CommitmentState, Decision, Duration, Effect, Happening, Hold, Protocol, Record, Sent,
+    Shift, Time, Value,
 };
 
 use crate::output::{BAD, FAINT, GOOD, NOTABLE, STRONG, listed, plain, push_line};
@@ -270,11 +270,9 @@ impl Page<'_> {
 }
 
 fn reason(hold: &Hold, thread: &Thread) -> String {
-    match hold.cause {
-        Cause::Waiting { until, .. } => {
-            hold.to_string().replace(&until.to_string(), &thread.when(until))
-        }
-        _ => hold.to_string(),
+    match hold.cause.until() {
+        Some(until) => hold.to_string().replace(&until.to_string(), &thread.when(until)),
+        None => hold.to_string(),
     }
 }
 

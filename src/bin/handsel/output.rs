@@ -5,8 +5,8 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
-use handsel::LoadError;
 use handsel::engine::{CompileError, Diagnostics};
+use handsel::{LoadError, ScenarioError};
 use serde::Serialize;
 use serde_json::json;
 
@@ -58,7 +58,12 @@ impl Output {
 }
 
 fn diagnostics(error: &anyhow::Error) -> Option<&Diagnostics> {
-    let compiling = match error.downcast_ref() {
+    let loading = match error.downcast_ref() {
+        Some(ScenarioError::Formula(diagnostics)) => return Some(diagnostics),
+        Some(ScenarioError::Load(loading)) => Some(loading),
+        _ => error.downcast_ref(),
+    };
+    let compiling = match loading {
         Some(LoadError::Compile(compiling)) => Some(compiling),
         _ => error.downcast_ref(),
     };

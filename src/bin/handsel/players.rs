@@ -1,34 +1,52 @@
-//! The flags that say who plays, and how.
+//! The flags that name a scenario and change its keys.
 
-use std::sync::Arc;
+use std::path::PathBuf;
 
-use anyhow::Context;
-use handsel::engine::Unknown;
-use handsel::{Agent, Builder, Duration, Policy, PolicyExt, Protocol, Type};
-use serde_json::Value as Json;
+use handsel::engine::CompileError;
+use handsel::{LoadError, Model, Policies, Scenario, ScenarioError, json};
 
-use crate::policy::{Assigned, Maker, Named};
-
-const POLICY_TIMEOUT: Duration = Duration::seconds(60);
+#[derive(clap::Args)]
+pub struct Setting {
+    /// A .toml scenario, a .hsl file, or the name of a bundled study or protocol
+    #[arg(value_name = "FILE")]
+    file: PathBuf,
+    /// The protocol to use, where the file has several
+    #[arg(short, long, value_name = "NAME")]
+    protocol: Option<String>,
+    /// How many arrive [default: the scenario's, or 1]
+    #[arg(short = 'n', long, value_name = "N")]
+    enactments: Option<u64>,
+    /// Ids and chance follow from it [default: the scenario's, or 0]
+    #[arg(long)]
+    seed: Option<u64>,
+    /// How many are open at once [default: 1000 if all arrive together, and 1 for a person]
+    #[arg(long, value_name = "N")]
+    in_flight: Option<u64>,
+    #[command(flatten)]
+    pub players: Players,
+}
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Players")]
 pub struct Players {
-    /// A policy for all agents, or for one role or agent
+    /// A policy for all agents, or for one role, agent or population
     #[arg(long, value_name = "[WHO=]POLICY")]
-    policy: Vec<Assigned>,
+    policy: Vec<String>,
     /// How long a policy may take [default: 60s, and no limit for a person]
     #[arg(long, value_name = "DURATION")]
-    policy_timeout: Option<Duration>,
+    policy_timeout: Option<String>,
     /// The policy to ask when another fails or times out
     #[arg(long, value_name = "POLICY")]
-    fallback: Option<Named>,
+    fallback: Option<String>,
     /// The agent to play a role; `default` is the default agent
     #[arg(long, value_name = "ROLE=AGENT", value_parser = pair)]
     agent: Vec<(String, String)>,
-    /// A value for an agent's parameter
-    #[arg(long, value_name = "AGENT.PARAM=VALUE", value_parser = pair)]
-    set: Vec<(String, String)>,
+    /// End an enactment after this many moves [default: 10000]
+    #[arg(long, value_name = "N")]
+    max_moves: Option<u64>,
+    /// A value for a scenario's key, such as network.drop, or for AGENT.PARAM
+    #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
+    pub set: Vec<(String, String)>,
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {
@@ -37,71 +55,72 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
         .ok_or("`=` is missing")
 }
 
-impl Players {
-    pub fn asks_a_person(&self) -> bool {
-        let mut named = self.policy.iter().map(|assigned| &assigned.policy).chain(&self.fallback);
-        named.any(|policy| matches!(policy, Named::Person))
+impl Setting {
+    /// With every flag but `--set`, which a sweep reads in its own way.
+    pub fn open(&self) -> anyhow::Result<Scenario> {
+        let mut scenario = Scenario::open(&self.file)?;
+        let counts = [
+            ("enactments", self.enactments),
+            ("seed", self.seed),
+            ("arrivals.at_once", self.in_flight),
+        ];
+        for (key, count) in counts {
+            count.inspect(|count| _ = scenario.set(key, &count.to_string()));
+        }
+        self.protocol
+            .iter()
+            .for_each(|name| _ = scenario.set("protocol", &json!(name).to_string()));
+        self.players.apply_flags(&mut scenario);
+        Ok(scenario)
     }
 
-    pub fn cast(&self, protocol: &Protocol, builder: Builder) -> anyhow::Result<Builder> {
-        // Each policy gets a limit of its own, inside its fallback.
-        let mut builder = builder.make_up_answers().policy_timeout(None);
-        for agent in self.agents(protocol)? {
-            builder = builder.agent(agent);
+    pub fn model(&self) -> anyhow::Result<Model> {
+        let mut scenario = self.open()?;
+        self.players.apply_settings(&mut scenario);
+        prepare(&scenario)
+    }
+}
+
+impl Players {
+    pub fn apply(&self, scenario: &mut Scenario) {
+        self.apply_flags(scenario);
+        self.apply_settings(scenario);
+    }
+
+    fn apply_flags(&self, scenario: &mut Scenario) {
+        for assigned in &self.policy {
+            let named = assigned.split_once('=').filter(|(who, _)| !who.contains(':'));
+            let (who, policy) = named.unwrap_or(("all", assigned));
+            scenario.set(&format!("policies.{who}"), policy);
         }
         for (role, agent) in &self.agent {
-            builder = builder.cast(role, if agent == "default" { role } else { agent });
+            scenario.set(&format!("cast.{role}"), agent);
         }
-        let mut maker = Maker::new(protocol);
-        let fallback =
-            self.fallback.as_ref().map(|named| self.limited(&mut maker, named)).transpose()?;
-        for Assigned { to, policy } in &self.policy {
-            let mut policy = self.limited(&mut maker, policy)?;
-            if let Some(fallback) = &fallback {
-                policy = Arc::new(policy.fallback(fallback.clone()));
-            }
-            builder = match to {
-                Some(to) => builder.policy(to, policy),
-                None => builder.default_policy(policy),
-            };
+        let max_moves = self.max_moves.map(|moves| moves.to_string());
+        let others = [
+            ("policy_timeout", &self.policy_timeout),
+            ("fallback", &self.fallback),
+            ("max_moves", &max_moves),
+        ];
+        for (key, value) in others {
+            value.iter().for_each(|value| _ = scenario.set(key, value));
         }
-        Ok(builder)
     }
 
-    fn limited(&self, maker: &mut Maker<'_>, named: &Named) -> anyhow::Result<Arc<dyn Policy>> {
-        let policy = maker.make(named)?;
-        Ok(
-            match self
-                .policy_timeout
-                .or((!matches!(named, Named::Person)).then_some(POLICY_TIMEOUT))
-            {
-                Some(limit) => Arc::new(policy.timeout(limit.to_std())),
-                None => policy,
-            },
-        )
+    fn apply_settings(&self, scenario: &mut Scenario) {
+        self.set.iter().for_each(|(key, value)| _ = scenario.set(key, value));
     }
+}
 
-    /// Every declared agent, in order, so that setting a parameter changes nobody's role.
-    fn agents(&self, protocol: &Protocol) -> anyhow::Result<Vec<Agent>> {
-        let scripts = protocol.scripts();
-        let mut agents: Vec<_> =
-            scripts.iter().map(|script| Agent::declared(&script.name)).collect();
-        for (target, value) in &self.set {
-            let (agent, parameter) =
-                target.split_once('.').context("write --set AGENT.PARAM=VALUE")?;
-            let unknown =
-                || Unknown::new("agent", agent, scripts.iter().map(|script| script.name.as_str()));
-            let position =
-                scripts.iter().position(|script| script.name == agent).ok_or_else(unknown)?;
-            let (typed, _) =
-                &scripts[position].parameters[scripts[position].parameter(parameter)?];
-            let value = match typed.ty {
-                Type::Bool | Type::Json => serde_json::from_str(value)
-                    .with_context(|| format!("`{target}` takes a value of type {}", typed.ty))?,
-                _ => Json::from(value.as_str()),
-            };
-            agents[position] = agents[position].clone().set(parameter, value);
+pub fn prepare(scenario: &Scenario) -> anyhow::Result<Model> {
+    scenario.prepare(&Policies::new()).map_err(with_remedy)
+}
+
+pub fn with_remedy(error: ScenarioError) -> anyhow::Error {
+    match error {
+        ScenarioError::Load(LoadError::Compile(CompileError::Ambiguous { .. })) => {
+            anyhow::anyhow!("{error}, with -p NAME")
         }
-        Ok(agents)
+        other => other.into(),
     }
 }

@@ -30,7 +30,7 @@ impl Target {
 
 #[derive(clap::Args)]
 pub struct ListBundled {
-    /// The one to print
+    /// The one to print. `NAME.toml` is a study's scenario
     name: Option<String>,
 }
 
@@ -39,7 +39,11 @@ impl ListBundled {
         if let Some(name) = self.name {
             let unknown =
                 || Unknown::new("bundled protocol", &name, BUNDLED.iter().map(|it| it.name));
-            let source = Bundled::named(&name).ok_or_else(unknown)?.source().text;
+            let source = match name.strip_suffix(".toml") {
+                Some(study) => Bundled::named(study).and_then(Bundled::scenario_source),
+                None => Bundled::named(name.trim_end_matches(".hsl")).map(Bundled::source),
+            };
+            let source = source.ok_or_else(unknown)?.text;
             output.result(&json!({ "name": name, "source": source }), || source.to_string())?;
             return Ok(Verdict::Fine);
         }

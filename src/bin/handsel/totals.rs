@@ -12,6 +12,7 @@ pub fn text(summary: &Summary) -> String {
     let width = summary
         .commitments
         .keys()
+        .chain(summary.measures.keys())
         .map(|name| name.chars().count())
         .fold("outcomes".len(), usize::max);
     let mut row = |label: &str, value: String| push_line!(text, "  {label:width$}  {value}");
@@ -23,6 +24,12 @@ pub fn text(summary: &Summary) -> String {
     }
     for (name, states) in &summary.commitments {
         row(name, listed(states.iter().map(|(state, count)| format!("{count} {state}"))));
+    }
+    for (name, value) in &summary.measures {
+        row(
+            name,
+            value.map_or("no value".to_owned(), |value| format!("{STRONG}{value}{STRONG:#}")),
+        );
     }
     if summary.open > 0 {
         row("open", format!("{} more, not yet over", summary.open));
