@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use handsel_agents::journal::{JournalError, Kind, Reader, Selection};
-use handsel_agents::{Happening, Hold, Record};
-use handsel_engine::{Advice, Enactment, OutcomeId, Protocol, RoleId, Unknown};
+use handsel_agents::journal::{JournalError, Kind, Moment, Reader, Selection};
+use handsel_agents::{Decision, Happening, Hold, Record};
+use handsel_engine::{Advice, Choice, Enactment, OutcomeId, Protocol, RoleId, Unknown};
 use indexmap::IndexMap;
 use serde::Serialize;
 use smol_str::SmolStr;
@@ -48,6 +48,64 @@ pub struct Loss {
     pub instead: Vec<SmolStr>,
 }
 
+impl Loss {
+    /// What a record lost, if anything. `earlier` is its enactment just before it.
+    pub fn at(moment: &Moment<'_>, earlier: &Enactment) -> Option<Self> {
+        let standing = moment.standing?;
+        let protocol = standing.graph.protocol();
+        let (from, to) = (earlier.node(standing.graph), standing.enactment.node(standing.graph));
+        let (event, remaining): (_, Vec<_>) = match moment.row.kind {
+            Kind::Sent | Kind::TimedOut => (moment.row.name, to.live().collect()),
+            Kind::Ended => ("end", to.end().into_iter().flat_map(|end| end.live()).collect()),
+            _ => return None,
+        };
+        let left = best_of(protocol, &remaining);
+        let mut lost = best_of(protocol, &from.live().collect::<Vec<_>>());
+        lost.retain(|lost| {
+            !remaining.contains(lost)
+                && (left.is_empty() || left.iter().any(|it| protocol.prefers(*lost, *it)))
+        });
+        let keeps =
+            from.children().iter().filter(|child| child.live().any(|live| lost.contains(&live)));
+        let keeps =
+            keeps.filter(|child| child.sender.is_some() && child.step.name(protocol) != event);
+        let names = |outcomes: &[OutcomeId]| {
+            outcomes.iter().map(|it| protocol.outcomes()[*it].clone()).collect()
+        };
+        (!lost.is_empty()).then(|| Self {
+            record: moment.row.position,
+            event: event.into(),
+            by: match moment.row.kind {
+                Kind::Sent => vec![moment.row.role.into()],
+                _ => protocol.role_names(keeps.clone().filter_map(|child| child.sender).collect()),
+            },
+            lost: names(&lost),
+            left: names(&left),
+            instead: keeps.map(|child| child.step.name(protocol)).collect(),
+        })
+    }
+}
+
+/// Why an agent sent a message, in words.
+pub fn why_sent(message: &str, decision: &Decision) -> String {
+    let Decision { rule, choice, best, admitted, reason, .. } = decision;
+    let others: Vec<_> = best.iter().map(SmolStr::as_str).filter(|it| *it != message).collect();
+    let others = if others.is_empty() { "none".to_owned() } else { others.join(", ") };
+    let mut parts: Vec<_> = rule.iter().map(|rule| format!("rule `{rule}`")).collect();
+    parts.push(match choice {
+        _ if !best.iter().any(|each| each == message) => {
+            format!("its policy chose it, though the best is {others}")
+        }
+        Choice::Clear | Choice::Wait => "it is the one best move (clear)".to_owned(),
+        unclear => format!("it ties for best with {others} ({unclear})"),
+    });
+    if admitted.len() > 1 {
+        parts.push(format!("its policy admitted {}", admitted.join(", ")));
+    }
+    parts.extend(reason.iter().map(ToString::to_string));
+    parts.join("; ")
+}
+
 /// Explains the record at `position`, or else the last, of an enactment.
 pub fn explain(
     reader: &mut Reader,
@@ -78,41 +136,7 @@ pub fn explain(
         if moment.row.position == position {
             advice = Some(earlier.advise(standing.graph, advised));
         }
-        let (from, to) = (earlier.node(standing.graph), standing.enactment.node(standing.graph));
-        let (event, remaining): (_, Vec<_>) = match moment.row.kind {
-            Kind::Sent | Kind::TimedOut => (moment.row.name, to.live().collect()),
-            Kind::Ended => ("end", to.end().into_iter().flat_map(|end| end.live()).collect()),
-            _ => return Ok(()),
-        };
-        let left = best_of(&protocol, &remaining);
-        let mut lost = best_of(&protocol, &from.live().collect::<Vec<_>>());
-        lost.retain(|lost| {
-            !remaining.contains(lost)
-                && (left.is_empty() || left.iter().any(|it| protocol.prefers(*lost, *it)))
-        });
-        if !lost.is_empty() {
-            let keeps = from
-                .children()
-                .iter()
-                .filter(|child| child.live().any(|live| lost.contains(&live)));
-            let keeps =
-                keeps.filter(|child| child.sender.is_some() && child.step.name(&protocol) != event);
-            let names = |outcomes: &[OutcomeId]| {
-                outcomes.iter().map(|it| protocol.outcomes()[*it].clone()).collect()
-            };
-            losses.push(Loss {
-                record: moment.row.position,
-                event: event.into(),
-                by: match moment.row.kind {
-                    Kind::Sent => vec![moment.row.role.into()],
-                    _ => protocol
-                        .role_names(keeps.clone().filter_map(|child| child.sender).collect()),
-                },
-                lost: names(&lost),
-                left: names(&left),
-                instead: keeps.map(|child| child.step.name(&protocol)).collect(),
-            });
-        }
+        losses.extend(Loss::at(moment, &earlier));
         Ok(())
     })?;
     let roles = protocol

@@ -12,8 +12,8 @@ pub mod sweep;
 mod what_if;
 
 pub use crate::bundled::{BUNDLED, Bundled};
-pub use crate::explain::{ExplainError, Explanation, Loss, explain};
-pub use crate::export::{Format, export};
+pub use crate::explain::{ExplainError, Explanation, Loss, explain, why_sent};
+pub use crate::export::{Format, caption, export, shortened};
 pub use crate::files::{LoadError, Opened, load, open};
 #[cfg(feature = "simulate")]
 pub use crate::scenario::*;

@@ -4,10 +4,7 @@ use handsel_agents::journal::{Cut, JournalError, Reader, Selection};
 use handsel_agents::{Happening, Shift};
 use handsel_engine::{CommitmentState, Duration, Event, Time, mermaid_text};
 
-use super::Occurrence;
-
-/// The characters of a value or a name that are shown.
-const SHOWN: usize = 40;
+use super::{Occurrence, SHOWN, shortened};
 
 #[derive(Default)]
 pub(super) struct Diagram {
@@ -35,11 +32,6 @@ pub(super) enum Tone {
     Good,
     Bad,
     Time,
-}
-
-fn shortened(text: &str) -> String {
-    let kept = text.chars().take(SHOWN).map(|each| if each.is_control() { ' ' } else { each });
-    kept.chain(text.chars().nth(SHOWN).map(|_| '…')).collect()
 }
 
 impl Diagram {
@@ -72,8 +64,10 @@ impl Diagram {
                 Happening::Started { players, changes, .. } => {
                     (began, shown) = (record.time, record.time);
                     let lanes = players.iter().map(|(role, player)| match role == player {
-                        true => shortened(role),
-                        false => format!("{} ({})", shortened(player), shortened(role)),
+                        true => shortened(role, SHOWN),
+                        false => {
+                            format!("{} ({})", shortened(player, SHOWN), shortened(role, SHOWN))
+                        }
                     });
                     diagram.lanes = lanes.collect();
                     diagram.shift(changes);
@@ -105,13 +99,7 @@ impl Diagram {
     }
 
     fn send(&mut self, message: &handsel_engine::Message, occurrence: &Occurrence<'_>) {
-        let fields = occurrence
-            .fields()
-            .map(|(typed, value)| format!("{}: {}", typed.name, shortened(&value.to_string())));
-        let label = match fields.collect::<Vec<_>>().join(", ") {
-            none if none.is_empty() => message.name.to_string(),
-            fields => format!("{}({fields})", message.name),
-        };
+        let label = occurrence.caption();
         let arrow = |to: handsel_engine::RoleId| Step::Arrow {
             from: message.sender.index(),
             to: to.index(),

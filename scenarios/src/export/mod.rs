@@ -15,6 +15,9 @@ use self::diagram::Diagram;
 #[cfg(feature = "simulate")]
 pub(crate) use self::table::inert;
 
+/// The characters of a value or a name that a diagram shows.
+const SHOWN: usize = 40;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     /// Every record, with its hash. It can be replayed.
@@ -75,6 +78,27 @@ impl<'a> Occurrence<'a> {
     fn fields(&self) -> impl Iterator<Item = (&'a Typed, &'a Value)> + use<'a> {
         self.declared.iter().zip(self.values.iter().flatten())
     }
+
+    fn caption(&self) -> String {
+        let fields = self.fields().map(|(typed, value)| {
+            format!("{}: {}", typed.name, shortened(&value.to_string(), SHOWN))
+        });
+        match fields.collect::<Vec<_>>().join(", ") {
+            none if none.is_empty() => self.name.to_string(),
+            fields => format!("{}({fields})", self.name),
+        }
+    }
+}
+
+/// A record's message with its fields, or its timeout, as a diagram labels it.
+pub fn caption(moment: &Moment<'_>) -> Option<String> {
+    Occurrence::of(moment).map(|occurrence| occurrence.caption())
+}
+
+/// On one line, and cut with an ellipsis after `most` characters.
+pub fn shortened(text: &str, most: usize) -> String {
+    let kept = text.chars().take(most).map(|each| if each.is_control() { ' ' } else { each });
+    kept.chain(text.chars().nth(most).map(|_| '…')).collect()
 }
 
 /// Without the quotes that source would put around it.

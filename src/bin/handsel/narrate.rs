@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use handsel::{
-    Choice, CommitmentState, Decision, Duration, Effect, Happening, Hold, Protocol, Record, Sent,
-    Shift, Time, Value,
+    CommitmentState, Decision, Duration, Effect, Happening, Hold, Protocol, Record, Sent, Shift,
+    Time, Value, why_sent,
 };
 
 use crate::output::{BAD, FAINT, GOOD, NOTABLE, STRONG, listed, plain, push_line};
@@ -217,7 +217,10 @@ impl Page<'_> {
             &format!("{STRONG}{}{STRONG:#}{fields}{receivers}", sent.message),
         );
         if let Some(decision) = &sent.decision {
-            self.detail(&format!("{FAINT}why: {}{FAINT:#}", plain(&why(&sent.message, decision))));
+            self.detail(&format!(
+                "{FAINT}why: {}{FAINT:#}",
+                plain(&why_sent(&sent.message, decision))
+            ));
         }
         self.changes(&sent.changes);
         for late in &sent.late {
@@ -274,21 +277,4 @@ fn reason(hold: &Hold, thread: &Thread) -> String {
         Some(until) => hold.to_string().replace(&until.to_string(), &thread.when(until)),
         None => hold.to_string(),
     }
-}
-
-fn why(message: &str, Decision { rule, choice, best, admitted, reason, .. }: &Decision) -> String {
-    let others = listed(best.iter().filter(|each| *each != message));
-    let mut parts: Vec<_> = rule.iter().map(|rule| format!("rule `{rule}`")).collect();
-    parts.push(match choice {
-        _ if !best.iter().any(|each| each == message) => {
-            format!("its policy chose it, though the best is {others}")
-        }
-        Choice::Clear | Choice::Wait => "it is the one best move (clear)".to_owned(),
-        unclear => format!("it ties for best with {others} ({unclear})"),
-    });
-    if admitted.len() > 1 {
-        parts.push(format!("its policy admitted {}", listed(admitted)));
-    }
-    parts.extend(reason.iter().map(ToString::to_string));
-    parts.join("; ")
 }
