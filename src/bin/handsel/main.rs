@@ -12,6 +12,7 @@ mod players;
 mod playing;
 mod recorded;
 mod replay;
+mod report;
 mod run;
 mod saving;
 mod simulate;
@@ -73,6 +74,8 @@ enum Command {
     Fork(Box<fork::Fork>),
     /// Write a journal as JSON Lines, CSV, XES or a sequence diagram
     Export(export::Export),
+    /// Write one HTML page about a journal or a sweep
+    Report(report::Report),
     /// List the bundled protocols, or print the source of one
     Bundled(target::ListBundled),
 }
@@ -91,6 +94,7 @@ fn main() -> ExitCode {
         Command::Explain(explain) => explain.execute(output),
         Command::Fork(fork) => fork.execute(output),
         Command::Export(export) => export.execute(output),
+        Command::Report(report) => report.execute(output),
         Command::Bundled(bundled) => bundled.execute(output),
     };
     ExitCode::from(verdict.unwrap_or_else(|error| {
