@@ -36,7 +36,7 @@ function estimateText(mean, margin) {
   if (mean === null) return "–";
   if (!margin) return PLAIN.format(mean);
   const decimals = Math.max(0, Math.min(20, 1 - Math.floor(Math.log10(margin))));
-  return [mean, margin].map((it) => PLAIN.format(Number(it.toFixed(decimals)))).join(" ± ");
+  return [mean, margin].map((it) => it.toFixed(decimals)).join(" ± ");
 }
 
 /**

@@ -56,7 +56,8 @@ function makeStepper(story) {
   story.tabIndex = -1;
   story.classList.add("stepping");
   all(story, ".controls", HTMLElement)[0].hidden = false;
-  show(0);
+  // The step at which something was first lost is the one that a reader has come for.
+  show(panels.findIndex((panel) => panel.querySelector(".loss, .badge.broken")));
 }
 
 const stories = all(document, ".story", HTMLElement);

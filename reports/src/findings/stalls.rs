@@ -5,8 +5,8 @@ use std::mem::{Discriminant, discriminant};
 
 use handsel_agents::journal::Standing;
 use handsel_agents::{Ending, Hold};
-use handsel_engine::{CommitmentId, CommitmentState, RoleId, Roles};
-use indexmap::IndexMap;
+use handsel_engine::{Child, CommitmentId, CommitmentState, MessageId, Protocol, RoleId, Roles};
+use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::Deserialize;
 use smol_str::SmolStr;
@@ -16,9 +16,11 @@ use super::Specimen;
 const KINDS_COUNTED: usize = 1_000;
 const KINDS_SHOWN: usize = 8;
 const REASONS_COUNTED: usize = 32;
+const AMISS: [CommitmentState; 3] =
+    [CommitmentState::Detached, CommitmentState::Violated, CommitmentState::Expired];
 
-/// Enactments that ended alike: with the same debts, the same constraints unmet, and the same
-/// roles waiting for each other.
+/// Enactments that ended alike: with the same debts and lapses, the same constraints unmet, the
+/// same messages enabled, and the same roles waiting for each other.
 #[derive(Clone, Debug)]
 pub struct Stall {
     pub count: u64,
@@ -27,8 +29,10 @@ pub struct Stall {
     pub protocol: SmolStr,
     pub ending: String,
     pub is_complete: bool,
-    /// The commitments left detached, each with its terms.
-    pub detached: Vec<(SmolStr, String)>,
+    /// Counts the journal's editions from 1.
+    pub edition: usize,
+    /// The commitments left detached, violated or expired, each with its terms.
+    pub amiss: Vec<(SmolStr, CommitmentState, String)>,
     pub unmet_constraints: Vec<String>,
     pub parts: Vec<Part>,
 }
@@ -38,10 +42,10 @@ pub struct Stall {
 pub struct Part {
     pub role: SmolStr,
     pub waits_for: Vec<SmolStr>,
-    /// Whether it had an enabled message.
-    pub could_move: bool,
-    /// If so, the reasons of its last Noop, with how many enactments gave them. The commonest
-    /// come first. An empty reason says that no Noop was recorded since it last acted.
+    /// The messages that it could have sent.
+    pub enabled: Vec<SmolStr>,
+    /// If there are any, the reasons of its last Noop, with how many enactments gave each. The
+    /// commonest come first. An empty one says that it has no Noop on record since it last acted.
     pub reasons: IndexMap<String, u64, FxBuildHasher>,
 }
 
@@ -57,10 +61,29 @@ struct Likeness {
     edition: usize,
     ending: Discriminant<Ending>,
     is_complete: bool,
-    detached: Vec<CommitmentId>,
+    amiss: Vec<(CommitmentId, CommitmentState)>,
     unmet_constraints: Vec<String>,
     awaited: Vec<Roles>,
-    senders: Roles,
+    enabled: Vec<MessageId>,
+}
+
+impl Likeness {
+    fn part(&self, protocol: &Protocol, role: RoleId) -> Part {
+        let enabled = self.enabled.iter().map(|id| &protocol.messages()[*id]);
+        let own = enabled.clone().filter(|message| message.sender == role);
+        let own: Vec<_> = own.map(|message| message.name.clone()).collect();
+        // A role with nothing to send hangs on those who have something, even if they owe it nothing.
+        let awaited = match self.awaited[role] {
+            none if none.is_empty() && own.is_empty() => enabled.map(|it| it.sender).collect(),
+            awaited => awaited,
+        };
+        Part {
+            role: protocol.roles()[role].clone(),
+            waits_for: protocol.role_names(awaited),
+            enabled: own,
+            reasons: IndexMap::default(),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -81,15 +104,16 @@ impl StallCensus {
         self.count += 1;
         let (protocol, node) = (graph.protocol(), enactment.node(graph));
         let roles = (0..protocol.roles().len()).map(RoleId::new);
-        let owed = enactment.instances(protocol).filter(|it| it.1 == CommitmentState::Detached);
+        let states = (0..protocol.commitments().len()).map(CommitmentId::new);
+        let states = states.map(|id| (id, enactment.state_of(protocol, id)));
         let likeness = Likeness {
             edition,
             ending: discriminant(ending),
             is_complete: node.is_final() && node.end().is_some(),
-            detached: owed.map(|(id, ..)| id).collect(),
+            amiss: states.filter(|(_, state)| AMISS.contains(state)).collect(),
             unmet_constraints: enactment.unmet_constraints(protocol),
             awaited: roles.clone().map(|role| enactment.awaited_by(graph, role)).collect(),
-            senders: node.senders(),
+            enabled: node.children().iter().filter_map(Child::message).collect(),
         };
         if self.kinds.len() >= KINDS_COUNTED && !self.kinds.contains_key(&likeness) {
             return;
@@ -100,24 +124,22 @@ impl StallCensus {
             protocol: protocol.name().clone(),
             ending: ending.to_string(),
             is_complete: likeness.is_complete,
-            detached: (likeness.detached.iter())
-                .map(|id| (protocol.commitments()[*id].name.clone(), protocol.terms(*id)))
-                .collect(),
-            unmet_constraints: likeness.unmet_constraints.clone(),
-            parts: roles
-                .map(|role| Part {
-                    role: protocol.roles()[role].clone(),
-                    waits_for: protocol.role_names(likeness.awaited[role]),
-                    could_move: likeness.senders.contains(role),
-                    reasons: IndexMap::default(),
+            edition: edition + 1,
+            amiss: (likeness.amiss.iter())
+                .map(|&(id, state)| {
+                    (protocol.commitments()[id].name.clone(), state, protocol.terms(id))
                 })
                 .collect(),
+            unmet_constraints: likeness.unmet_constraints.clone(),
+            parts: roles.map(|role| likeness.part(protocol, role)).collect(),
         });
         stall.count += 1;
-        for (part, noop) in stall.parts.iter_mut().zip(noops).filter(|(part, _)| part.could_move) {
-            let reason = reason(noop);
-            if part.reasons.len() < REASONS_COUNTED || part.reasons.contains_key(&reason) {
-                *part.reasons.entry(reason).or_default() += 1;
+        let able = stall.parts.iter_mut().zip(noops).filter(|(part, _)| !part.enabled.is_empty());
+        for (part, noop) in able {
+            for reason in reasons(noop) {
+                if part.reasons.len() < REASONS_COUNTED || part.reasons.contains_key(&reason) {
+                    *part.reasons.entry(reason).or_default() += 1;
+                }
             }
         }
     }
@@ -133,11 +155,11 @@ impl StallCensus {
     }
 }
 
-fn reason(noop: &str) -> String {
+fn reasons(noop: &str) -> IndexSet<String> {
     #[derive(Default, Deserialize)]
     struct Detail {
         holds: Vec<Hold>,
     }
     let Detail { holds } = serde_json::from_str(noop).unwrap_or_default();
-    holds.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
+    holds.iter().map(ToString::to_string).chain(holds.is_empty().then(String::new)).collect()
 }

@@ -11,7 +11,7 @@ use super::words::{self, Prose, count, counted, share};
 use crate::findings::{Debtor, Fate, Findings, Part, Specimen, Stall, Totals, Verdict};
 
 const HISTOGRAMS_SHOWN: usize = 24;
-const REASONS_SHOWN: usize = 3;
+const REASONS_SHOWN: usize = 4;
 const SCRIPT: &str = include_str!("../../assets/stepper.js");
 const JOURNAL_STYLE: &str = include_str!("../../assets/journal.css");
 
@@ -192,10 +192,10 @@ impl StallCard {
         let state = if stall.is_complete { "Complete" } else { "Incomplete" };
         let protocol = match totals.editions.len() {
             1 => String::new(),
-            _ => format!(", under {}", stall.protocol),
+            _ => format!(", under {} (edition {})", stall.protocol, stall.edition),
         };
-        let detached = stall.detached.iter();
-        let detached = detached.map(|(name, terms)| format!("`{name}` is still detached: {terms}"));
+        let amiss = stall.amiss.iter();
+        let amiss = amiss.map(|(name, state, terms)| format!("`{name}` is {state}: {terms}"));
         let unmet = stall.unmet_constraints.iter().map(|it| format!("`{it}` does not hold"));
         Self {
             count: count(stall.count),
@@ -203,33 +203,33 @@ impl StallCard {
             ending: Prose::new(format!("{state}{protocol}: {}", stall.ending)),
             example: stall.example.number,
             is_shown,
-            facts: detached.chain(unmet).map(Prose::new).collect(),
+            facts: amiss.chain(unmet).map(Prose::new).collect(),
             parts: stall.parts.iter().map(|it| (waiting(it), reasons(it, stall.count))).collect(),
         }
     }
 }
 
-fn waiting(Part { role, waits_for, .. }: &Part) -> Prose {
-    Prose::new(match waits_for.is_empty() {
-        true => format!("{role} waits for nobody"),
-        false => format!("{role} waits for {}", waits_for.join(", ")),
-    })
+fn waiting(Part { role, waits_for, enabled, .. }: &Part) -> Prose {
+    let waits = (!waits_for.is_empty()).then(|| format!("waits for {}", waits_for.join(", ")));
+    let could = (!enabled.is_empty()).then(|| format!("could send `{}`", enabled.join("`, `")));
+    let clauses: Vec<_> = waits.into_iter().chain(could).collect();
+    Prose::new(format!("{role} {}", clauses.join(", and ")))
 }
 
 fn reasons(part: &Part, stalls: u64) -> Vec<Prose> {
-    if !part.could_move {
+    if part.enabled.is_empty() {
         return vec![Prose::new("it has no enabled message")];
     }
-    let commonest = part.reasons.iter().take(REASONS_SHOWN);
-    let others = stalls - commonest.clone().map(|(_, times)| times).sum::<u64>();
-    let reasons = commonest.map(|(reason, times)| match reason.as_str() {
-        "" => ("it has an enabled message, and no recorded decision on it", *times),
-        reason => (reason, *times),
+    let reasons = part.reasons.iter().take(REASONS_SHOWN).map(|(reason, times)| {
+        let reason = match reason.as_str() {
+            "" => "no decision is on record, as when no rule is armed or it is played from outside",
+            reason => reason,
+        };
+        match *times == stalls {
+            true => Prose::new(reason),
+            false => Prose::new(format!("in {}, {reason}", count(*times))),
+        }
     });
-    let reasons = reasons.chain((others > 0).then_some(("other reasons", others)));
-    let counted = |(reason, times)| match times == stalls {
-        true => Prose::new(reason),
-        false => Prose::new(format!("{}× {reason}", count(times))),
-    };
-    reasons.map(counted).collect()
+    let rarer = (part.reasons.len() > REASONS_SHOWN).then(|| Prose::new("and other reasons"));
+    reasons.chain(rarer).collect()
 }

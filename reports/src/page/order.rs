@@ -7,8 +7,7 @@ use super::words::{bounded, width};
 
 const NODES_SHOWN: usize = 16;
 const CHARACTERS: usize = 24;
-const NODE_HEIGHT: usize = 42;
-const ROW: usize = NODE_HEIGHT + 8;
+const LINE: usize = 13;
 const GAP: usize = 30;
 const MARGIN: usize = 3;
 
@@ -25,6 +24,7 @@ pub struct Order {
     label: &'static str,
     width: usize,
     height: usize,
+    node_height: usize,
     nodes: Vec<Node>,
     /// Each a curve, and the place of its head.
     edges: Vec<(String, usize, usize)>,
@@ -36,7 +36,7 @@ struct Node {
     y: usize,
     width: usize,
     name: String,
-    note: String,
+    note: Vec<String>,
     title: String,
     look: &'static str,
 }
@@ -64,17 +64,21 @@ impl Order {
             y: 0,
             width: 0,
             name: shortened(name, CHARACTERS),
-            note: shortened(note, CHARACTERS),
+            note: wrapped(note),
             title: bounded(&format!("{name}: {note}")),
             look,
         });
         let (mut nodes, mut x) = (nodes.collect::<Vec<_>>(), MARGIN);
+        let node_height = 29 + LINE * nodes.iter().map(|it| it.note.len()).fold(1, usize::max);
+        let pitch = node_height + 8;
         for column in &columns {
             let texts = column.iter().map(|at| &nodes[*at]);
-            let widest = texts.map(|it| width(&it.name).max(width(&it.note) * 7 / 8));
+            let widest = texts.map(|it| {
+                it.note.iter().map(|line| width(line) * 7 / 8).fold(width(&it.name), usize::max)
+            });
             let widest = widest.fold(60, usize::max) + 20;
             for (row, at) in column.iter().enumerate() {
-                let y = MARGIN + row * ROW + (rows - column.len()) * ROW / 2;
+                let y = MARGIN + row * pitch + (rows - column.len()) * pitch / 2;
                 (nodes[*at].x, nodes[*at].y, nodes[*at].width) = (x, y, widest);
             }
             x += widest + GAP;
@@ -86,18 +90,26 @@ impl Order {
         });
         let edges = covering.map(|(better, worse)| {
             let (from, to) = (&nodes[better], &nodes[worse]);
-            let (x1, y1) = (from.x + from.width, from.y + NODE_HEIGHT / 2);
-            let (x2, y2) = (to.x, to.y + NODE_HEIGHT / 2);
+            let (x1, y1) = (from.x + from.width, from.y + node_height / 2);
+            let (x2, y2) = (to.x, to.y + node_height / 2);
             let (tail, middle) = (x2.saturating_sub(6), x1.midpoint(x2) - 3);
             (format!("M{x1} {y1}C{middle} {y1} {middle} {y2} {tail} {y2}"), x2, y2)
         });
         Self {
             label,
             width: (x + MARGIN).saturating_sub(GAP),
-            height: (rows * ROW).saturating_sub(2),
+            height: (rows * pitch).saturating_sub(2),
             edges: edges.collect(),
+            node_height,
             left_out: items.len() - nodes.len(),
             nodes,
         }
     }
+}
+
+/// On up to two lines.
+fn wrapped(text: &str) -> Vec<String> {
+    let Some((end, _)) = text.char_indices().nth(CHARACTERS) else { return vec![text.to_owned()] };
+    let (first, rest) = text.split_at(text[..end].rfind(' ').unwrap_or(end));
+    vec![first.to_owned(), shortened(rest.trim_start(), CHARACTERS - 1)]
 }

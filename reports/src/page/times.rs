@@ -72,11 +72,12 @@ impl Histogram {
         };
         // The slowest hundredth would squeeze all the others into one bar.
         let reach = in_time.quantile(0.99).max(late.quantile(0.99));
-        match reach.map(Duration::as_micros) {
-            Some(reach @ 1..) => {
-                histogram.draw([("kept", in_time), ("late", late)], reach, *deadline)
-            }
-            _ => {}
+        let is_uniform = late.count() == 0 && in_time.range().is_some_and(|(a, b)| a == b);
+        // A distant deadline would squeeze them too, unless they are all one.
+        let deadline = deadline
+            .filter(|it| is_uniform || Some(Duration::from_micros(it.as_micros() / 8)) <= reach);
+        if let Some(reach) = reach.filter(|_| !is_uniform || deadline.is_some()) {
+            histogram.draw([("kept", in_time), ("late", late)], reach.as_micros(), deadline);
         }
         (!note.is_empty()).then_some(histogram)
     }
@@ -87,7 +88,6 @@ impl Histogram {
         reach: i64,
         deadline: Option<Duration>,
     ) {
-        let deadline = deadline.filter(|it| it.as_micros() / 8 <= reach);
         let step = round_up(reach.max(deadline.map_or(0, Duration::as_micros)) / BINS + 1);
         let edge = |bin: i64| duration(Duration::from_micros(bin.saturating_mul(step)));
         let (mut bins, mut overflows) = ([[0_u64; 2]; BINS as usize], false);
