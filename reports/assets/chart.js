@@ -48,7 +48,7 @@ function levels(low, high) {
   if (low > 0 && low <= high / 3) low = 0;
   if (high - low <= Math.abs(high) * 1e-9) [low, high] = [Math.min(0, low), Math.max(0, high) || 1];
   const power = 10 ** Math.floor(Math.log10((high - low) / 5));
-  const step = power * ([1, 2, 2.5, 5].find((it) => (it * power * 5) >= high - low) ?? 10);
+  const step = power * ([1, 2, 2.5, 5].find((it) => it * power * 5 >= high - low) ?? 10);
   const [first, last] = [Math.floor(low / step + 1e-9), Math.ceil(high / step - 1e-9)];
   const level = (/** @type {number} */ at) => Number(((first + at) * step).toPrecision(12)) + 0;
   return Array.from({ length: last - first + 1 }, (_, at) => level(at));
@@ -63,10 +63,13 @@ function spread({ values, places }) {
     return { shares: values.map((_, at) => (at + 0.5) / values.length), isLog: false };
   }
   const sorted = [...places].sort((a, b) => a - b);
-  const [low, middle, high] = [0, (sorted.length - 1) >> 1, sorted.length - 1].map((at) => sorted[at]);
+  const [low, middle, high] = [0, (sorted.length - 1) >> 1, sorted.length - 1].map(
+    (at) => sorted[at],
+  );
   const isLog = low > 0 && sorted.length > 2 && high / low >= 20 && middle < high / 5;
   const scale = isLog ? Math.log : (/** @type {number} */ it) => it;
-  const share = (/** @type {number} */ it) => (scale(it) - scale(low)) / (scale(high) - scale(low) || 1);
+  const share = (/** @type {number} */ it) =>
+    (scale(it) - scale(low)) / (scale(high) - scale(low) || 1);
   return { shares: places.map((it) => 0.03 + 0.94 * share(it)), isLog };
 }
 
@@ -150,30 +153,42 @@ function drawChart(parent, figure, axis, series, tell) {
   series.forEach(({ name, samples }, at) => {
     const group = draw(svg, "g", { class: `series-${at}` });
     // Names have no order, so their points are not joined, and series stand side by side.
-    const dodge = axis.places ? 0 : (at - (series.length - 1) / 2) * Math.min(12, 200 / xs.length / series.length);
+    const dodge = axis.places
+      ? 0
+      : (at - (series.length - 1) / 2) * Math.min(12, 200 / xs.length / series.length);
     const x = (/** @type {number} */ value) => (xs[value] + dodge).toFixed(1);
     for (const stretch of stretches(samples, xs)) {
       const isJoined = axis.places && stretch.length > 1;
       const line = (/** @type {number} */ side) =>
         stretch.map((it) => `${x(it.value)} ${y(it.mean + side * it.margin)}`);
       if (isJoined) {
-        draw(group, "path", { class: "interval", d: `M${[...line(1), ...line(-1).reverse()].join("L")}z` });
+        draw(group, "path", {
+          class: "interval",
+          d: `M${[...line(1), ...line(-1).reverse()].join("L")}z`,
+        });
         draw(group, "path", { class: "curve", d: `M${line(0).join("L")}` });
       }
       for (const { value, mean, margin } of stretch) {
-        const text = () => `${[name, axis.values[value]].filter(Boolean).join(", ")}: ${estimateText(mean, margin)}`;
+        const text = () =>
+          `${[name, axis.values[value]].filter(Boolean).join(", ")}: ${estimateText(mean, margin)}`;
         spots.push({ x: Number(x(value)), y: Number(y(mean)), text });
         if (!isJoined && margin) {
           const [top, foot] = [y(mean + margin), y(mean - margin)];
-          draw(group, "path", { class: "whisker", d: `M${x(value)} ${top}m-3 0h6m-3 0V${foot}m-3 0h6` });
+          draw(group, "path", {
+            class: "whisker",
+            d: `M${x(value)} ${top}m-3 0h6m-3 0V${foot}m-3 0h6`,
+          });
         }
-        if (!isJoined || xs.length <= MOST_DOTS) draw(group, "circle", { cx: x(value), cy: y(mean), r: 3 });
+        if (!isJoined || xs.length <= MOST_DOTS)
+          draw(group, "circle", { cx: x(value), cy: y(mean), r: 3 });
       }
     }
   });
   svg.addEventListener("pointermove", (event) => {
     const box = svg.getBoundingClientRect();
-    const [px, py] = [event.clientX - box.x, event.clientY - box.y].map((it) => (it * WIDTH) / box.width);
+    const [px, py] = [event.clientX - box.x, event.clientY - box.y].map(
+      (it) => (it * WIDTH) / box.width,
+    );
     const far = (/** @type {{ x: number, y: number }} */ it) => Math.hypot(it.x - px, it.y - py);
     tell(spots.reduce((nearest, it) => (far(it) < far(nearest) ? it : nearest)).text());
   });

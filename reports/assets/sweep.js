@@ -34,7 +34,8 @@ const varied = sweep.parameters.filter((it) => it.values.length > 1);
 const nothing = { name: "", values: [""], places: null, at: sweep.runs.map(() => 0) };
 
 // The first axis is the parameter that makes the best curve: one with an order, and many values.
-const merit = (/** @type {Parameter} */ it) => (it.places ? it.values.length : -1 / it.values.length);
+const merit = (/** @type {Parameter} */ it) =>
+  it.places ? it.values.length : -1 / it.values.length;
 let axis = [...varied].sort((a, b) => merit(b) - merit(a))[0] ?? sweep.parameters[0] ?? nothing;
 let grouping = varied.find((it) => it !== axis) ?? nothing;
 const fixed = new Map(varied.map((it) => [it, it.at[0]]));
@@ -60,10 +61,16 @@ function addChoice(id, label, options, chosen, choose) {
 function showControls() {
   find("#chooser").hidden = varied.length < 2;
   find("#controls").replaceChildren();
-  addChoice("axis", "Axis", varied.map((it) => it.name), varied.indexOf(axis), (index) => {
-    if (varied[index] === grouping) grouping = axis;
-    axis = varied[index];
-  });
+  addChoice(
+    "axis",
+    "Axis",
+    varied.map((it) => it.name),
+    varied.indexOf(axis),
+    (index) => {
+      if (varied[index] === grouping) grouping = axis;
+      axis = varied[index];
+    },
+  );
   const groupings = [nothing, ...varied.filter((it) => it !== axis)];
   const names = groupings.map((it) => (it === nothing ? "none" : it.name));
   addChoice("grouping", "Series", names, groupings.indexOf(grouping), (index) => {
@@ -71,7 +78,9 @@ function showControls() {
   });
   varied.forEach((it, at) => {
     if (it === axis || it === grouping) return;
-    addChoice(`fixed-${at}`, it.name, it.values, fixed.get(it) ?? 0, (index) => fixed.set(it, index));
+    addChoice(`fixed-${at}`, it.name, it.values, fixed.get(it) ?? 0, (index) =>
+      fixed.set(it, index),
+    );
   });
 }
 
@@ -79,7 +88,9 @@ function showControls() {
 function showLegend() {
   const total = grouping.values.length;
   const length = Math.min(total, MOST_SERIES);
-  const shown = Array.from({ length }, (_, at) => Math.round((at * (total - 1)) / (length - 1 || 1)));
+  const shown = Array.from({ length }, (_, at) =>
+    Math.round((at * (total - 1)) / (length - 1 || 1)),
+  );
   const legend = find("#series");
   legend.replaceChildren();
   if (grouping === nothing) return shown;
@@ -88,7 +99,8 @@ function showLegend() {
     add(entry, "i", "", `series-${at}`);
     entry.append(grouping.values[value]);
   });
-  if (length < total) add(legend, "span", `${length} of ${total} values; choose no series to see any one`, "note");
+  if (length < total)
+    add(legend, "span", `${length} of ${total} values; choose no series to see any one`, "note");
   return shown;
 }
 
@@ -98,7 +110,10 @@ function showLegend() {
  */
 function showCharts(points, shown) {
   const members = shown.map((value) => points.filter((point) => grouping.at[point] === value));
-  for (const [selector, isMeasure] of /** @type {const} */ ([["#measures", true], ["#counts", false]])) {
+  for (const [selector, isMeasure] of /** @type {const} */ ([
+    ["#measures", true],
+    ["#counts", false],
+  ])) {
     const figures = sweep.figures.filter((it) => it.isMeasure === isMeasure);
     const grid = find(`${selector} .grid`);
     find(selector).hidden = figures.length === 0;
@@ -113,7 +128,11 @@ function showCharts(points, shown) {
       const readout = add(card, "p", "", "note readout");
       const series = shown.map((value, at) => ({
         name: grouping.values[value],
-        samples: members[at].map((it) => ({ value: axis.at[it], mean: means[it], margin: margins[it] })),
+        samples: members[at].map((it) => ({
+          value: axis.at[it],
+          mean: means[it],
+          margin: margins[it],
+        })),
       }));
       drawChart(card, name, axis, series, (text) => (readout.textContent = text));
     }
@@ -135,12 +154,16 @@ function showNumbers(points) {
   }
   const extent = points.length > MOST_ROWS ? `the first ${MOST_ROWS} of the` : "the";
   const isAll = points.length === sweep.runs.length && points.length <= MOST_ROWS;
-  find("#extent").textContent = isAll ? "" : `These are ${extent} ${PLAIN.format(points.length)} points chosen above.`;
+  find("#extent").textContent = isAll
+    ? ""
+    : `These are ${extent} ${PLAIN.format(points.length)} points chosen above.`;
 }
 
 function show() {
   const held = varied.filter((it) => it !== axis && it !== grouping);
-  const points = [...sweep.runs.keys()].filter((point) => held.every((it) => it.at[point] === fixed.get(it)));
+  const points = [...sweep.runs.keys()].filter((point) =>
+    held.every((it) => it.at[point] === fixed.get(it)),
+  );
   showControls();
   showCharts(points, showLegend());
   showNumbers(points);

@@ -213,7 +213,10 @@ fn waiting(Part { role, waits_for, enabled, .. }: &Part) -> Prose {
     let waits = (!waits_for.is_empty()).then(|| format!("waits for {}", waits_for.join(", ")));
     let could = (!enabled.is_empty()).then(|| format!("could send `{}`", enabled.join("`, `")));
     let clauses: Vec<_> = waits.into_iter().chain(could).collect();
-    Prose::new(format!("{role} {}", clauses.join(", and ")))
+    Prose::new(match clauses.is_empty() {
+        true => format!("{role} waits for nobody"),
+        false => format!("{role} {}", clauses.join(", and ")),
+    })
 }
 
 fn reasons(part: &Part, stalls: u64) -> Vec<Prose> {

@@ -122,7 +122,8 @@ fn ranking(story: &Story, frame: &Frame) -> Order {
             None => child.step.name(protocol).to_string(),
         },
         note: prospects(protocol, child),
-        look: match (is_taken(child), child.is_best) {
+        // With no outcomes, every child is among the best, and that says nothing.
+        look: match (is_taken(child), child.is_best && !protocol.outcomes().is_empty()) {
             (true, true) => "best taken",
             (true, false) => "taken",
             (false, true) => "best",
