@@ -7,6 +7,7 @@ use handsel_engine::{Graph, Protocol, RoleId, Roles};
 use handsel_policies::Party;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use smol_str::SmolStr;
 
 use crate::journal::Plan;
@@ -23,24 +24,27 @@ pub(crate) struct Part {
 
 /// Who plays each role.
 pub(crate) struct Cast {
-    pub parties: Vec<Party>,
-    /// Each role's agent, or 0. Passing on a turn reads this and no more.
-    pub agents: Box<[u32]>,
+    pub parties: SmallVec<[Party; 2]>,
     /// The roles played by agents that have rules, and by agents that have none.
     pub with_rules: Roles,
     pub without_rules: Roles,
 }
 
 impl Cast {
-    fn new(parties: Vec<Party>, parts: &[Part]) -> Arc<Self> {
+    fn new(parties: SmallVec<[Party; 2]>, parts: &[Part]) -> Arc<Self> {
         let roles = |has_rules: bool| {
             let fits = |agent: u32| parts[agent as usize].conduct.is_some() == has_rules;
             let positions =
                 (0..parties.len()).filter(|role| parties[*role].agent.is_some_and(fits));
             positions.map(RoleId::new).collect()
         };
-        let agents = parties.iter().map(|party| party.agent.unwrap_or(0)).collect();
-        Arc::new(Self { agents, with_rules: roles(true), without_rules: roles(false), parties })
+        Arc::new(Self { with_rules: roles(true), without_rules: roles(false), parties })
+    }
+
+    /// For a role that is known to have one.
+    #[inline(always)]
+    pub fn agent(&self, role: RoleId) -> u32 {
+        self.parties[role.index()].agent.unwrap_or(0)
     }
 }
 
@@ -63,7 +67,7 @@ impl Edition {
         agents_by_name: FxHashMap<SmolStr, u32>,
         parties: Vec<Party>,
     ) -> Self {
-        let (protocol, cast) = (graph.protocol().clone(), Cast::new(parties, &parts));
+        let (protocol, cast) = (graph.protocol().clone(), Cast::new(parties.into(), &parts));
         Self { protocol, graph: Mutex::new(graph), parts, agents_by_name, crowd: 0..0, cast }
     }
 
@@ -108,7 +112,8 @@ impl Edition {
         &self,
         players: impl IntoIterator<Item = (RoleId, SmolStr, Option<u32>)>,
     ) -> Result<Option<Arc<Cast>>, Refused> {
-        let mut cast = self.cast.parties.clone();
+        let mut parties = self.cast.parties.clone();
+        let cast = parties.as_mut_slice();
         for (role, name, agent) in players {
             cast[role].agent = match agent {
                 Some(agent) if self.parts[agent as usize].roles.contains(role) => Some(agent),
@@ -116,10 +121,10 @@ impl Edition {
                     let role = self.protocol.roles()[role].clone();
                     return Err(Refused::Miscast { role, agent: name });
                 }
-                None => self.cast.parties[role].agent,
+                None => self.cast.parties[role.index()].agent,
             };
             cast[role].name = name;
         }
-        Ok((cast != self.cast.parties).then(|| Cast::new(cast, &self.parts)))
+        Ok((parties != self.cast.parties).then(|| Cast::new(parties, &self.parts)))
     }
 }

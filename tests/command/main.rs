@@ -6,3 +6,4 @@ mod check;
 mod journal;
 mod run;
 mod shell;
+mod simulate;

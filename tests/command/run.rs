@@ -46,7 +46,11 @@ fn each_bundled_protocol_checks_and_runs_by_name_from_anywhere() {
         ("loan", 8, 1),
     ];
     let (empty, listed) = (folder(&[]), handsel("bundled --json").json());
-    assert_eq!(listed["bundled"].as_array().unwrap().len(), expected.len());
+    let studies = ["market", "contract-net", "normal-runs"];
+    assert_eq!(listed["bundled"].as_array().unwrap().len(), expected.len() + studies.len());
+    for name in studies {
+        handsel_in(empty.path(), &format!("check {name}")).shows(0, &["checked"]);
+    }
     for (name, messages, complete) in expected {
         handsel_in(empty.path(), &format!("check {name}")).shows(0, &["checked"]);
         let summary = handsel_in(empty.path(), &format!("run {name} --json")).json();

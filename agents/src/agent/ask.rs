@@ -6,8 +6,10 @@ use std::task::{Context, Poll, Waker};
 use handsel_engine::rules::Script;
 use handsel_engine::{Enactment, Graph};
 use handsel_policies::{Answer, Occasion, PolicyError, Ready, Situation};
+use tokio::sync::Semaphore;
 use tracing::Instrument;
 
+use super::DECISIONS_AT_ONCE;
 use super::decide::Sitting;
 use super::worker::Worker;
 use crate::edition::Cast;
@@ -55,9 +57,11 @@ impl Worker<'_> {
         let mut asking = Box::pin(
             async move {
                 let resident = &shared.agents[agent as usize];
-                let mut permit = resident.decisions.try_acquire().ok();
+                let decisions =
+                    resident.decisions.get_or_init(|| Box::new(Semaphore::new(DECISIONS_AT_ONCE)));
+                let mut permit = decisions.try_acquire().ok();
                 if permit.is_none() {
-                    permit = resident.decisions.acquire().await.ok();
+                    permit = decisions.acquire().await.ok();
                     if question.is_stale(&question.cell.entry.lock()) {
                         return (question, None);
                     }

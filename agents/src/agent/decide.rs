@@ -8,7 +8,7 @@ use handsel_policies::{Admission, Answer, Dice, Occasion, Ready, Situation, ask_
 use super::Resident;
 use super::ask::Question;
 use super::habits::Habits;
-use crate::beliefs::{Beliefs, Interest};
+use crate::beliefs::{Beliefs, Interests};
 use crate::hold::Hold;
 use crate::ledger::{Desk, Phase, Verdict};
 use crate::record::{Declined, Ending, Happening};
@@ -150,7 +150,7 @@ impl<'d> Sitting<'_, 'd> {
             }
             notes.wake_by(dependence.wake);
             if has_ended && notes.wake.is_none() {
-                dependence.interests.clear();
+                dependence.interests = Interests::default();
             }
             self.await_beliefs(dependence.interests);
             return ready;
@@ -173,7 +173,7 @@ impl<'d> Sitting<'_, 'd> {
         verdict.obstacles.push(obstacle);
     }
 
-    pub(super) fn await_beliefs(&mut self, interests: Vec<Interest>) {
+    pub(super) fn await_beliefs(&mut self, interests: Interests) {
         if let Some(beliefs) = &mut self.beliefs {
             let notes = self.desk.entry.seats.notes_mut(self.role);
             beliefs.waiters.replace(self.desk.cell, self.role, &notes.interests, &interests);
@@ -189,7 +189,6 @@ impl<'d> Sitting<'_, 'd> {
             role: self.role,
             now: *now,
             sequence: entry.sequence,
-
             dice: entry.dice,
         };
         let rules = self.conduct().map(|conduct| (&*conduct.script, ready));
@@ -215,7 +214,7 @@ impl<'d> Sitting<'_, 'd> {
     pub(super) fn enact(&mut self, mut answer: Answer, ready: &[Ready]) {
         self.desk.entry.seats.amend(self.role, |notes| {
             notes.failures = 0;
-            notes.stop_thinking();
+            notes.thinks_until = None;
         });
         let (mut obstacles, had_ended) = (Vec::new(), self.desk.entry.ending.is_some());
         while !answer.admitted.is_empty() {
@@ -260,7 +259,7 @@ impl<'d> Sitting<'_, 'd> {
         let was_asked = !verdict.is_recalled;
         notes.verdict = Some(Box::new(Verdict { is_policys: true, ..verdict }));
         if notes.wake.is_none() && self.desk.entry.ending.is_some() {
-            self.await_beliefs(Vec::new());
+            self.await_beliefs(Interests::default());
         }
         self.wait(was_asked);
     }
@@ -302,12 +301,12 @@ impl<'d> Sitting<'_, 'd> {
         if entry.seats.notes_mut(role).wake.is_none() {
             return;
         }
-        entry.extras().waits += 1;
+        entry.waits += 1;
         let (limit, roles) = (shared.settings.max_moves, edition.protocol.roles().len() as u64);
-        if entry.extras().waits > limit.saturating_mul(roles + 1) {
+        if entry.waits > limit.saturating_mul(roles + 1) {
             let by = entry.cast(edition)[role].name.clone();
             entry.seats.notes_mut(role).reset_wake();
-            self.await_beliefs(Vec::new());
+            self.await_beliefs(Interests::default());
             self.desk.end(Ending::MoveLimit { limit, by });
         }
     }

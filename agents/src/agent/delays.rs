@@ -5,8 +5,10 @@ use handsel_policies::{Answer, Dice, Ready};
 use smol_str::SmolStr;
 
 use super::decide::Sitting;
+use crate::beliefs::Interests;
 use crate::circumstances::{Circumstances, Network};
 use crate::hold::{Cause, Hold};
+use crate::ledger::Notes;
 use crate::refused::Refused;
 
 /// Keys that set these draws apart from those of rules and policies.
@@ -18,7 +20,7 @@ const CRASH_DICE: u64 = u64::MAX;
 struct Flight {
     arrives: Time,
     /// The copies of one message have the same.
-    packet: u64,
+    packet: u32,
     /// The sequence number that its sender saw.
     saw: u64,
     message: SmolStr,
@@ -26,48 +28,57 @@ struct Flight {
     ready: Vec<Ready>,
 }
 
-/// What one seat has under way.
+/// One seat's dealings with the network.
 #[derive(Default)]
-pub(crate) struct Delays {
-    /// It stays set once it has passed, so that a message that fails is not thought out again.
-    pub thinks_until: Option<Time>,
+pub(crate) struct Wire {
     /// The soonest last.
     flights: Vec<Flight>,
     /// The packet of which no copy has arrived yet.
-    awaited: Option<u64>,
+    awaited: Option<u32>,
     /// The latest loss, and the sequence number at which it stands.
     loss: Option<(u64, Hold)>,
-    draws: u64,
     pub lost: u64,
     pub refused: u64,
 }
 
-impl Delays {
+impl Wire {
     pub fn next_arrival(&self) -> Option<Time> {
         self.flights.last().map(|flight| flight.arrives).filter(|arrives| *arrives < Time::LAST)
     }
 }
 
 impl Sitting<'_, '_> {
-    fn delays(&mut self) -> &mut Delays {
-        self.desk.entry.seats.notes_mut(self.role).delays.get_or_insert_default()
+    fn notes(&mut self) -> &mut Notes {
+        self.desk.entry.seats.notes_mut(self.role)
+    }
+
+    fn wire(&mut self) -> &mut Wire {
+        self.notes().wire.get_or_insert_default()
+    }
+
+    fn has_wire(&self) -> bool {
+        self.desk.entry.seats.notes(self.role).is_some_and(|notes| notes.wire.is_some())
     }
 
     fn draw(&mut self) -> Dice {
         let dice = self.desk.entry.dice.with(self.role.index() as u64).with(SEAT_DICE);
-        self.delays().draws += 1;
-        dice.with(self.delays().draws)
+        let draws = &mut self.notes().draws;
+        *draws = draws.wrapping_add(1);
+        dice.with((*draws).into())
     }
 
     /// Takes in the messages that have arrived, and after the end all of them. Says whether one
     /// has taken effect, which uses up the turn.
     pub(super) fn land(&mut self) -> bool {
+        if !self.has_wire() {
+            return false;
+        }
         let (now, sequence) = (self.desk.now, self.desk.entry.sequence);
         let ending = self.desk.entry.ending.clone();
         let has_arrived = |flight: &mut Flight| flight.arrives <= now || ending.is_some();
-        while let Some(flight) = self.delays().flights.pop_if(has_arrived) {
-            let was_awaited = self.delays().awaited.take_if(|it| *it == flight.packet).is_some();
-            self.desk.entry.seats.notes_mut(self.role).reset_wake();
+        while let Some(flight) = self.wire().flights.pop_if(has_arrived) {
+            let was_awaited = self.wire().awaited.take_if(|it| *it == flight.packet).is_some();
+            self.notes().reset_wake();
             let stale = || Refused::Stale { saw: flight.saw, current: sequence };
             match ending
                 .clone()
@@ -75,7 +86,7 @@ impl Sitting<'_, '_> {
                 .or_else(|| (flight.saw != sequence).then(stale))
             {
                 Some(refused) => {
-                    self.delays().refused += 1;
+                    self.wire().refused += 1;
                     self.desk.record_refusal(self.role, &flight.message, &refused);
                 }
                 // Its first copy found that the sender's beliefs no longer bore it out.
@@ -97,7 +108,7 @@ impl Sitting<'_, '_> {
             return false;
         };
         self.stop_thinking();
-        self.await_beliefs(Vec::new());
+        self.await_beliefs(Interests::default());
         let until = Some(until).filter(|until| *until < Time::LAST);
         self.hold_up(Cause::Down { until }.into());
         true
@@ -105,8 +116,11 @@ impl Sitting<'_, '_> {
 
     /// Whether its latest message is on its way, or is lost and not yet to be sent again.
     pub(super) fn awaits_arrival(&mut self) -> bool {
+        if !self.has_wire() {
+            return false;
+        }
         let (now, sequence) = (self.desk.now, self.desk.entry.sequence);
-        let Delays { flights, awaited, loss, .. } = self.delays();
+        let Wire { flights, awaited, loss, .. } = self.wire();
         loss.take_if(|(at, hold)| {
             *at != sequence || hold.cause.until().is_some_and(|it| it <= now)
         });
@@ -120,18 +134,19 @@ impl Sitting<'_, '_> {
         let Some(think) = think.as_ref().filter(|_| self.desk.entry.ending.is_none()) else {
             return false;
         };
-        let (now, begun) = (self.desk.now, self.delays().thinks_until);
+        let (now, begun) = (self.desk.now, self.notes().thinks_until);
         let until = begun.unwrap_or_else(|| now + think.duration(self.draw()));
-        self.delays().thinks_until = Some(until);
+        self.notes().thinks_until = Some(until);
         if until > now {
-            self.hold_up(Cause::Thinking { until }.into());
+            self.notes().wake_by(Some(until));
+            self.record_noop(false);
         }
         until > now
     }
 
     #[inline]
     pub(super) fn stop_thinking(&mut self) {
-        self.desk.entry.seats.amend(self.role, |notes| notes.stop_thinking());
+        self.desk.entry.seats.amend(self.role, |notes| notes.thinks_until = None);
     }
 
     /// Puts an answer that sends `message` on the network.
@@ -143,25 +158,18 @@ impl Sitting<'_, '_> {
         ready: &[Ready],
     ) {
         let (now, saw, dice) = (self.desk.now, self.desk.entry.sequence, self.draw());
-        let delays = self.delays();
-        let sent = Flight {
-            arrives: now,
-            packet: delays.draws,
-            saw,
-            message,
-            answer,
-            ready: ready.into(),
-        };
+        let (packet, wire) = (self.notes().draws, self.wire());
+        let sent = Flight { arrives: now, packet, saw, message, answer, ready: ready.into() };
         for transit in network.transits(dice) {
             let arrives = now + transit;
-            let place = delays.flights.partition_point(|flight| flight.arrives > arrives);
-            delays.flights.insert(place, Flight { arrives, ..sent.clone() });
-            delays.awaited = Some(sent.packet);
+            let place = wire.flights.partition_point(|flight| flight.arrives > arrives);
+            wire.flights.insert(place, Flight { arrives, ..sent.clone() });
+            wire.awaited = Some(sent.packet);
         }
-        if delays.awaited.is_none() {
+        if wire.awaited.is_none() {
             let until = network.resend.map(|resend| now + resend.max(Duration::TICK));
-            delays.loss = Some((saw, Hold::on(&sent.message, Cause::Lost { until })));
-            delays.lost += 1;
+            wire.loss = Some((saw, Hold::on(&sent.message, Cause::Lost { until })));
+            wire.lost += 1;
         }
         self.awaits_arrival();
         self.count_wait();
@@ -174,7 +182,7 @@ impl Sitting<'_, '_> {
         let notes = entry.seats.notes_mut(self.role);
         notes.wake_by(hold.cause.until().filter(|_| is_open || lingers));
         if is_open {
-            notes.verdict.get_or_insert_default().hindrance = Some(hold);
+            notes.verdict.get_or_insert_default().hindrance = Some(Box::new(hold));
             self.record_noop(false);
         }
     }

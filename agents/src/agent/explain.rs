@@ -57,8 +57,12 @@ impl Desk<'_> {
     pub(crate) fn holds(&self, role: RoleId, beliefs: Option<&Beliefs>) -> Vec<Hold> {
         let (protocol, node) = (&self.edition.protocol, self.node);
         let verdict = self.entry.seats.verdict(role);
-        if let Some(hindrance) = verdict.and_then(|verdict| verdict.hindrance.clone()) {
-            return vec![hindrance];
+        if let Some(hindrance) = verdict.and_then(|verdict| verdict.hindrance.as_deref()) {
+            return vec![hindrance.clone()];
+        }
+        let thinks_until = self.entry.seats.notes(role).and_then(|notes| notes.thinks_until);
+        if let Some(until) = thinks_until.filter(|until| *until > self.now) {
+            return vec![Cause::Thinking { until }.into()];
         }
         let mut holds = verdict.map_or_else(Vec::new, |verdict| verdict.obstacles.clone());
         let mut add = |hold: Hold| {

@@ -96,7 +96,7 @@ impl Sitting<'_, '_> {
     }
 
     fn fail(&mut self, question: &Question, error: &PolicyError, is_stale: bool) {
-        let (role, agent) = (self.role, &question.cast.parties[self.role].name);
+        let (role, agent) = (self.role, &question.cast.parties[self.role.index()].name);
         tracing::warn!(%agent, %error, "a policy failed");
         let described = format!("the policy of `{agent}` failed: {error}");
         self.desk.shared.store.count_failure(&described);

@@ -10,7 +10,7 @@ mod hear;
 mod mailbox;
 mod worker;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use handsel_engine::RoleId;
 use handsel_policies::Policy;
@@ -20,7 +20,7 @@ use tokio::sync::Semaphore;
 
 pub(crate) use self::ask::{Question, within};
 pub(crate) use self::decide::Sitting;
-pub(crate) use self::delays::Delays;
+pub(crate) use self::delays::Wire;
 pub(crate) use self::habits::Habits;
 pub(crate) use self::mailbox::{Mailbox, Turn};
 pub(crate) use self::worker::serve;
@@ -44,7 +44,8 @@ pub(crate) struct Resident {
     /// `None` if it declares no beliefs.
     pub beliefs: Option<Box<Mutex<Beliefs>>>,
     pub circumstances: Option<Arc<Circumstances>>,
-    pub decisions: Semaphore,
+    /// Made when the policy first needs time.
+    pub decisions: OnceLock<Box<Semaphore>>,
 }
 
 impl Resident {

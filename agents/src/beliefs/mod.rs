@@ -11,11 +11,11 @@ use handsel_engine::rules::Belief;
 use serde_json::Value as Json;
 use smol_str::SmolStr;
 
-pub(crate) use self::waiters::{Interest, Waiter, Waiters};
+pub(crate) use self::waiters::{Interests, Waiter, Waiters};
 use crate::record::BeliefChange;
 use crate::refused::Refused;
 
-pub(crate) type Row = Vec<Value>;
+pub(crate) type Row = Box<[Value]>;
 
 /// A position among an agent's tables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

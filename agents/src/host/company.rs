@@ -1,16 +1,15 @@
 //! A host's agents across its editions: each one's policy and beliefs.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use handsel_policies::{Answer, Policy, Situation, Usual};
 use indexmap::{IndexMap, IndexSet};
 use parking_lot::Mutex;
 use smol_str::SmolStr;
-use tokio::sync::Semaphore;
 
 use super::builder::BuildError;
 use super::casting::Casting;
-use crate::agent::{DECISIONS_AT_ONCE, Resident};
+use crate::agent::Resident;
 use crate::beliefs::{Beliefs, Edit};
 use crate::circumstances::Circumstances;
 use crate::journal::{JournalError, Plan, StoredBelief};
@@ -83,7 +82,7 @@ impl Company {
                 chooses,
                 beliefs: member.beliefs,
                 circumstances,
-                decisions: Semaphore::new(DECISIONS_AT_ONCE),
+                decisions: OnceLock::new(),
             });
         }
         Ok(residents)

@@ -162,7 +162,8 @@ fn cast(
     let players =
         players.filter_map(|(role, name)| Some((edition.protocol.role(role).ok()?, name.clone())));
     edition.cast_with(
-        players.filter(|(role, name): &(RoleId, _)| edition.cast.parties[*role].name != *name),
+        players
+            .filter(|(role, name): &(RoleId, _)| edition.cast.parties[role.index()].name != *name),
     )
 }
 

@@ -155,7 +155,7 @@ impl<'a> Desk<'a> {
     /// Wakes the seats whose timers have run out.
     pub fn ring(&mut self, alarm: Time) {
         let entry = &mut *self.entry;
-        entry.extras.as_mut().and_then(|extras| extras.alarm.take_if(|set| *set == alarm));
+        entry.alarm.take_if(|set| *set == alarm);
         if !entry.until_quiet {
             entry.forgive_moves();
         }
@@ -213,7 +213,7 @@ impl<'a> Desk<'a> {
         }
         if let Some(role) = entry.due.next_after(entry.last_turn) {
             (entry.last_turn, entry.turn_in_mail) = (role, true);
-            let agent = entry.casting(self.edition).agents[role];
+            let agent = entry.casting(self.edition).agent(role);
             return Next::Turn { agent, role };
         }
         if let Some(ending) =
@@ -231,13 +231,13 @@ impl<'a> Desk<'a> {
 
     #[inline(always)]
     pub fn set_alarm(&mut self, wanted: Option<Time>) {
-        if wanted != self.entry.alarm() {
+        if wanted != self.entry.alarm {
             self.move_alarm(wanted);
         }
     }
 
     fn move_alarm(&mut self, wanted: Option<Time>) {
-        let alarm = &mut self.entry.extras().alarm;
+        let alarm = &mut self.entry.alarm;
         // An alarm that rings too early costs less than moving it at every step.
         if alarm.zip(wanted).is_none_or(|(set, wanted)| wanted < set) {
             self.shared.alarms.replace(self.cell, std::mem::replace(alarm, wanted), wanted);

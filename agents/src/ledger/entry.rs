@@ -31,14 +31,9 @@ pub(crate) enum Phase {
 /// What many enactments never need.
 #[derive(Default)]
 pub(crate) struct Extras {
-    /// `None` for the edition's usual cast.
-    pub cast: Option<Arc<Cast>>,
-    /// How often its agents have set a timer, against the limit of moves.
-    pub waits: u64,
     /// The enactments that rules have started, from the one that the host began downward.
     pub family: Option<Arc<AtomicU64>>,
     pub children: u64,
-    pub alarm: Option<Time>,
     pub audience: Option<Audience>,
     /// The side effects so far, by which their keys are numbered.
     pub effects: u64,
@@ -55,6 +50,9 @@ pub(crate) struct Extras {
 pub(crate) struct Entry {
     pub enactment: Enactment,
     pub seats: Seats,
+    /// `None` for the edition's usual cast.
+    cast: Option<Arc<Cast>>,
+    pub alarm: Option<Time>,
     pub dice: Dice,
     pub digest: u64,
     pub began: Time,
@@ -62,6 +60,8 @@ pub(crate) struct Entry {
     pub messages: u64,
     /// What its agents have done unprompted, against the limit.
     pub moves: u64,
+    /// How often its agents have set a timer, against the same limit.
+    pub waits: u64,
     pub until_quiet: bool,
     /// The seats that have something new to consider.
     pub due: Roles,
@@ -81,6 +81,9 @@ impl Entry {
         Self {
             enactment: Enactment::begin(graph, now),
             seats: Seats::default(),
+            cast: None,
+            alarm: None,
+            waits: 0,
             dice,
             digest: 0,
             began: now,
@@ -105,17 +108,15 @@ impl Entry {
         self.enactment.begin_again(graph, now);
         self.seats.clear();
         (self.dice, self.digest, self.began) = (dice, 0, now);
-        (self.sequence, self.messages, self.moves) = (0, 0, 0);
+        (self.sequence, self.messages, self.moves, self.waits) = (0, 0, 0, 0);
         self.last_turn = RoleId::new(graph.protocol().roles().len().saturating_sub(1));
-        (self.ending, self.phase, self.extras) = (None, Phase::Live, None);
+        (self.ending, self.alarm, self.phase, self.extras) = (None, None, Phase::Live, None);
     }
 
     /// Seats the players, and arms their rules for the start.
     #[inline(always)]
     pub fn open(&mut self, edition: &Edition, graph: &Graph, cast: Option<Arc<Cast>>) {
-        if cast.is_some() {
-            self.extras().cast = cast;
-        }
+        self.cast = cast;
         self.casting(edition).with_rules.iter().for_each(|role| _ = self.seats.notes_mut(role));
         let node = self.enactment.node(graph);
         self.stimulate(
@@ -132,7 +133,7 @@ impl Entry {
 
     #[inline]
     pub fn casting<'a>(&'a self, edition: &'a Edition) -> &'a Arc<Cast> {
-        self.extras.as_ref().and_then(|extras| extras.cast.as_ref()).unwrap_or(&edition.cast)
+        self.cast.as_ref().unwrap_or(&edition.cast)
     }
 
     #[inline]
@@ -146,19 +147,13 @@ impl Entry {
     }
 
     #[inline]
-    pub fn alarm(&self) -> Option<Time> {
-        self.extras.as_ref()?.alarm
-    }
-
-    #[inline]
     pub fn lingers(&self) -> bool {
         self.extras.as_ref().is_some_and(|extras| extras.lingers)
     }
 
     /// Starts the count against the limit of moves again.
     pub fn forgive_moves(&mut self) {
-        self.moves = 0;
-        self.extras.iter_mut().for_each(|extras| extras.waits = 0);
+        (self.moves, self.waits) = (0, 0);
     }
 
     /// The step function, and then the rules that the move arms. Gives the node that it comes to.
@@ -234,7 +229,7 @@ impl Entry {
             }
             let Some(conduct) = conduct else {
                 if !self.due.contains(role) {
-                    notes.stop_thinking();
+                    notes.thinks_until = None;
                 }
                 continue;
             };

@@ -28,7 +28,7 @@ pub(crate) use self::entry::{Entry, Phase, is_complete, outcomes};
 pub(crate) use self::filed::{Filed, TROUBLED_KEPT};
 pub(crate) use self::post::Post;
 pub(crate) use self::relive::Purpose;
-pub(crate) use self::seats::{Seats, Verdict};
+pub(crate) use self::seats::{Notes, Seats, Verdict};
 pub(crate) use self::stall::Stall;
 pub(crate) use self::store::Store;
 use crate::edition::Edition;

@@ -186,7 +186,7 @@ impl Desk<'_> {
             })
         });
         if let Some(hold) = holds.iter().find(|hold| hold.cause.is_hindrance()) {
-            notes.verdict.get_or_insert_default().hindrance = Some(hold.clone());
+            notes.verdict.get_or_insert_default().hindrance = Some(Box::new(hold.clone()));
         }
     }
 }

@@ -4,8 +4,8 @@
 use handsel_engine::{RoleId, Roles, Time};
 use smol_str::SmolStr;
 
-use crate::agent::Delays;
-use crate::beliefs::Interest;
+use crate::agent::Wire;
+use crate::beliefs::Interests;
 use crate::hold::Hold;
 use crate::rules::Armed;
 
@@ -25,8 +25,8 @@ pub(crate) struct Verdict {
     pub failure: Option<String>,
     /// Admitted candidates that could not be carried out.
     pub obstacles: Vec<Hold>,
-    /// What its circumstances put in its way.
-    pub hindrance: Option<Hold>,
+    /// What the network or a crash puts in its way.
+    pub hindrance: Option<Box<Hold>>,
 }
 
 /// What an agent remembers of one enactment.
@@ -34,7 +34,7 @@ pub(crate) struct Verdict {
 pub(crate) struct Notes {
     pub armed: Armed,
     /// What it is listed for among its agent's waiters.
-    pub interests: Vec<Interest>,
+    pub interests: Interests,
     pub wake: Option<Time>,
     pub verdict: Option<Box<Verdict>>,
     /// The reasons of its latest recorded Noop, which is not recorded again while they stand.
@@ -43,26 +43,26 @@ pub(crate) struct Notes {
     pub missed_turn: bool,
     /// Of its policy, in a row.
     pub failures: u8,
-    pub delays: Option<Box<Delays>>,
+    /// It stays set once it has passed, so that a message that fails is not thought out again.
+    pub thinks_until: Option<Time>,
+    /// The think times and transmissions that it has drawn.
+    pub draws: u32,
+    pub wire: Option<Box<Wire>>,
 }
 
 impl Notes {
     fn clear(&mut self) {
         self.armed.clear();
-        self.interests.clear();
+        self.interests = Interests::default();
         (self.wake, self.verdict, self.told) = (None, None, None);
-        (self.missed_turn, self.failures, self.delays) = (false, 0, None);
+        (self.missed_turn, self.failures) = (false, 0);
+        (self.thinks_until, self.draws, self.wire) = (None, 0, None);
     }
 
     /// Drops its timers. A message on its way still arrives.
     #[inline]
     pub fn reset_wake(&mut self) {
-        self.wake = self.delays.as_ref().and_then(|delays| delays.next_arrival());
-    }
-
-    #[inline]
-    pub fn stop_thinking(&mut self) {
-        self.delays.iter_mut().for_each(|delays| delays.thinks_until = None);
+        self.wake = self.wire.as_ref().and_then(|wire| wire.next_arrival());
     }
 
     pub fn wake_by(&mut self, time: Option<Time>) {

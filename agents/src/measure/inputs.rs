@@ -3,7 +3,7 @@
 use handsel_engine::{OutcomeId, Protocol, RoleId, Type, Typed, Value};
 use smol_str::{SmolStr, format_smolstr};
 
-use crate::agent::Delays;
+use crate::agent::Wire;
 use crate::ledger::{Entry, is_complete};
 use crate::shared::Shared;
 
@@ -69,16 +69,16 @@ impl Input {
         let edition = shared.edition();
         let player = |role: &RoleId| &entry.cast(edition)[*role];
         let groups = |role| Some(shared.agents[player(role).agent? as usize].groups());
-        let counted = |count: fn(&Delays) -> u64| {
-            let delays = entry.seats.all_notes().filter_map(|notes| notes.delays.as_deref());
-            Value::Int(delays.map(count).sum::<u64>().cast_signed())
+        let counted = |count: fn(&Wire) -> u64| {
+            let wires = entry.seats.all_notes().filter_map(|notes| notes.wire.as_deref());
+            Value::Int(wires.map(count).sum::<u64>().cast_signed())
         };
         Some(match self {
             Self::Complete => is_complete(node).into(),
             Self::Duration => (entry.enactment.time() - entry.began).into(),
             Self::Messages => entry.messages.cast_signed().into(),
-            Self::Lost => counted(|delays| delays.lost),
-            Self::Refused => counted(|delays| delays.refused),
+            Self::Lost => counted(|wire| wire.lost),
+            Self::Refused => counted(|wire| wire.refused),
             Self::Earned(outcome) => {
                 node.end().is_some_and(|end| end.live().any(|earned| earned == *outcome)).into()
             }

@@ -112,6 +112,10 @@ impl Armed {
     }
 
     fn push(&mut self, rule: RuleId, since: Time, fields: Option<Box<[Option<Value>]>>) {
+        if self.armings.len() < 3 {
+            // Most seats never have more, and a vector would take room for four at once.
+            self.armings.reserve_exact(1);
+        }
         self.armings.push(Arming { rule, number: self.count, since, fields, hopeless: false });
         self.count += 1;
     }

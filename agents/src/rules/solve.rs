@@ -12,7 +12,7 @@ use handsel_policies::{Dice, Party};
 
 use super::Conduct;
 use super::arming::Arming;
-use crate::beliefs::{Beliefs, Interest, Row};
+use crate::beliefs::{Beliefs, Interests, Row};
 
 /// What all of a seat's rules are evaluated in.
 #[derive(Clone, Copy)]
@@ -30,7 +30,7 @@ pub(crate) struct Setting<'a> {
 /// What could make the conditions looked at so far come out otherwise, moves aside.
 #[derive(Debug, Default)]
 pub(crate) struct Dependence {
-    pub interests: Vec<Interest>,
+    pub interests: Interests,
     pub wake: Option<Time>,
 }
 
@@ -188,10 +188,9 @@ impl<'a> Solver<'a> {
         let Some(wanted) = self.defined(self.wanted(lookup)) else { return Continue(()) };
         let table = self.conduct.wiring.tables[pattern.belief];
         for (added, unless) in [(true, Bearing::Against), (false, Bearing::For)] {
-            let interest = Interest { table, first: wanted.first().cloned().flatten(), added };
-            let interests = &mut self.dependence.borrow_mut().interests;
             if bearing != unless {
-                interest.add_to(interests);
+                let first = wanted.first().and_then(Option::as_ref);
+                self.dependence.borrow_mut().interests.add(table, first, added);
             }
         }
         let binds = pattern.columns.iter().any(|column| matches!(column, Column::Bind(_)));

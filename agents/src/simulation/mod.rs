@@ -105,7 +105,12 @@ impl<'a> Simulation<'a> {
     /// Whether one enactment could affect another.
     fn is_entangled(&self) -> bool {
         let edition = self.shared.edition();
-        let mut players = edition.cast.agents.iter().copied().chain(edition.crowd.clone());
+        let mut players = edition
+            .cast
+            .parties
+            .iter()
+            .filter_map(|party| party.agent)
+            .chain(edition.crowd.clone());
         players.any(|agent| {
             let script = edition.parts[agent as usize].conduct.iter().map(|it| &it.script);
             let mut actions =

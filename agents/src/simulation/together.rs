@@ -99,7 +99,7 @@ impl World<'_> {
                     return ((), Next::Nothing);
                 }
                 desk.pass_deadlines();
-                understudy.take(desk, desk.entry.casting(desk.edition).agents[role], role);
+                understudy.take(desk, desk.entry.casting(desk.edition).agent(role), role);
                 let (alarm, next) = understudy.take_turns(desk);
                 desk.set_alarm(alarm);
                 ((), next)

@@ -68,6 +68,11 @@ impl Meetings {
                 None if populations.iter().any(|it| it.roles.contains(role)) => Picking::default(),
                 None => continue,
             };
+            let mut able = populations.iter().filter(|it| it.roles.contains(role));
+            let key = match able.next().filter(|_| !written.meet.contains_key(name.as_str())) {
+                Some(population) => Key::of("population").at(&population.name),
+                None => key,
+            };
             seats.push(Seat::new(role, picking, populations, protocol).map_err(key.blame())?);
         }
         seats.sort_by_key(|seat| matches!(seat.pick, Pick::Near(..)));
