@@ -23,4 +23,5 @@ pub use serde_json::json;
 #[doc = include_str!("../docs/embedding.md")]
 #[doc = include_str!("../docs/policies.md")]
 #[cfg_attr(feature = "sqlite", doc = include_str!("../docs/journal.md"))]
+#[cfg_attr(feature = "simulate", doc = include_str!("../docs/scenarios.md"))]
 struct Manual;

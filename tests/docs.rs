@@ -30,3 +30,19 @@ fn the_first_example_is_short_and_is_the_one_shown() {
     assert!(example.lines().count() <= 25);
     assert!(fs::read_to_string(root().join("docs/embedding.md")).unwrap().contains(&example));
 }
+
+#[cfg(feature = "simulate")]
+#[test]
+fn every_scenario_in_the_docs_meets_its_expectations() {
+    use handsel::{Policies, Scenario, Simulating};
+
+    for page in ["scenarios.md", "sweeps.md"] {
+        let text = fs::read_to_string(root().join("docs").join(page)).unwrap();
+        let block = text.split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
+        let scenario = Scenario::parse(handsel::engine::Source::new(page, block)).unwrap();
+        handsel::sweep::Sweep::new(&scenario, &[], &Policies::new()).unwrap();
+        let model = scenario.prepare(&Policies::new()).unwrap();
+        let findings = model.simulate(0, &Simulating::default()).unwrap();
+        assert_eq!(findings.unmet().next(), None);
+    }
+}

@@ -1,11 +1,14 @@
 //! Runs the benchmarks whose names are given, or all of them, and prints Markdown tables.
 
+use std::process::Command;
 use std::time::Duration;
 
 use handsel_bench::workload::Workload;
 use handsel_bench::{checked, journal, loading, peers, simulated};
 
 const ROUNDS: usize = 5;
+/// Tells a child process which round of `population` to run.
+const ONE_CROWD: &str = "HANDSEL_BENCH_CROWD";
 
 type Contender = (&'static str, fn(Workload) -> Duration);
 
@@ -21,6 +24,9 @@ const CONTENDERS: [Contender; 8] = [
 ];
 
 fn main() -> Result<(), String> {
+    if let Ok(which) = std::env::var(ONE_CROWD) {
+        return one_crowd(&which).ok_or(format!("{ONE_CROWD} is not `CROWD SIZE`"));
+    }
     let benchmarks: [(&str, fn()); 6] = [
         ("population", population),
         ("purchase", || purchase(1_000)),
@@ -64,17 +70,33 @@ fn purchase(in_flight: u64) {
     }
 }
 
-/// It comes first, and its sizes rise, since the peak of memory is the whole process's.
+/// Each round is a process of its own, since the peak of memory is a whole process's.
 fn population() {
     println!(
         "\n| agents, and open enactments | agents | seconds | peak MB |\n|---:|---|---:|---:|"
     );
-    for (size, (name, scenario)) in
-        [100_000, 1_000_000].into_iter().flat_map(|size| simulated::CROWDS.map(|it| (size, it)))
-    {
-        let elapsed = median((0..ROUNDS).map(|_| simulated::crowd(scenario, size)).collect());
-        println!("| {size} | {name} | {:.2} | {} |", elapsed.as_secs_f64(), peak_megabytes());
+    for (crowd, (name, _)) in simulated::CROWDS.iter().enumerate() {
+        for size in [100_000, 1_000_000] {
+            let round = |_| {
+                let mut child = Command::new(std::env::current_exe().expect("it is running"));
+                let output = child.env(ONE_CROWD, format!("{crowd} {size}")).output();
+                let text =
+                    String::from_utf8(output.expect("it starts").stdout).expect("it is text");
+                let (nanos, peak) = text.split_once(' ').expect("it ran to its end");
+                (Duration::from_nanos(nanos.parse().expect("it is a number")), peak.to_owned())
+            };
+            let (times, peaks): (Vec<_>, Vec<_>) = (0..ROUNDS).map(round).unzip();
+            println!("| {size} | {name} | {:.2} | {} |", median(times).as_secs_f64(), peaks[0]);
+        }
     }
+}
+
+fn one_crowd(which: &str) -> Option<()> {
+    let (crowd, size) = which.split_once(' ')?;
+    let (_, scenario) = simulated::CROWDS.get(crowd.parse::<usize>().ok()?)?;
+    let elapsed = simulated::crowd(scenario, size.parse().ok()?);
+    print!("{} {}", elapsed.as_nanos(), peak_megabytes());
+    Some(())
 }
 
 fn peak_megabytes() -> String {
