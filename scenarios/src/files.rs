@@ -17,6 +17,8 @@ pub enum LoadError {
     Unreadable { path: PathBuf, error: io::Error },
     #[error("{} is not UTF-8 text; save it as UTF-8", path.display())]
     NotText { path: PathBuf },
+    #[error("{} is a scenario, and this needs the .hsl file that it names", path.display())]
+    Scenario { path: PathBuf },
     #[error("{} is over the limit of {} bytes", path.display(), limits::SOURCE_BYTES)]
     TooLarge { path: PathBuf },
     #[error(transparent)]
@@ -48,6 +50,9 @@ pub fn load(path_or_name: impl AsRef<Path>) -> Result<Protocol, LoadError> {
 /// Parses a file, or if there is none at this path, the bundled protocol of this name.
 pub fn open(path_or_name: impl AsRef<Path>) -> Result<Opened, LoadError> {
     let (path, files) = (path_or_name.as_ref(), Files::default());
+    if path.extension().is_some_and(|it| it.eq_ignore_ascii_case("toml")) {
+        return Err(LoadError::Scenario { path: path.to_owned() });
+    }
     if !is_bare_name(path) || path.is_file() {
         return Ok(Opened { module: Module::parse(files.read(path)?, &files), protocol: None });
     }

@@ -164,6 +164,8 @@ fn a_short_key_finds_its_population_kind_or_agent() {
     assert_eq!(figure(&simulate(&scenario), "takings"), 190.0);
     assert_eq!(figure(&simulate(scenario.set("Seller.price", "0.10")), "takings"), 100.9);
     assert_eq!(figure(&simulate(scenario.set("dear.share", "50%")), "takings"), 500.5);
+    scenario.set("s.price", "7").set("Seller.price", "1");
+    assert_eq!(figure(&simulate(&scenario), "takings"), 505.0);
     assert_eq!(
         figure(&simulate(scenario.set("s.price", "2").set("dear.price", "3")), "takings"),
         25.0

@@ -97,6 +97,7 @@ fn merged_shards_are_the_unsplit_sweep() {
             .map(|_| String::from_utf8(out).unwrap())
             .map_err(|it| it.to_string())
     };
+    fs::write(&shards[1], fs::read_to_string(&shards[1]).unwrap().replace('\n', "\r")).unwrap();
     assert_eq!(merged(&shards), Ok(whole));
     assert!(merged(&shards[1..]).unwrap_err().starts_with("row 3 is in no shard, and 17 in all"));
     assert!(

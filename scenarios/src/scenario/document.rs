@@ -114,6 +114,17 @@ impl Scenario {
     /// Whatever stands in the way is replaced.
     pub(crate) fn put(&mut self, key: Key, value: Value) {
         let Some((last, parents)) = key.0.split_last() else { return };
+        if let [params, agent] = parents
+            && params == "params"
+        {
+            // Or the population's own value would hide this one. A kind stays as special as it is.
+            let groups = self.table.get_mut("population").and_then(Value::as_table_mut);
+            for (_, group) in groups.into_iter().flatten() {
+                let follows = group.get("agent").and_then(Value::as_str) == Some(agent);
+                let own = group.get_mut("params").and_then(Value::as_table_mut);
+                own.filter(|_| follows).map(|own| own.remove(last));
+            }
+        }
         let table = parents.iter().fold(&mut self.table, |table, part| {
             let inner = table.entry(part).or_insert(false.into());
             if !inner.is_table() {

@@ -168,6 +168,12 @@ fn measure(
             &format!("`{word}` is itself a condition; join the two with `and`"),
         ));
     }
+    for (word, text) in
+        [(word, text)].into_iter().chain(gauge.condition.iter().map(|it| ("if", it)))
+    {
+        check_groups(text, populations, protocol)
+            .map_err(|why| invalid(&key.at(word), &why.to_string()))?;
+    }
     let unit = gauge.unit.as_ref().map_or(Duration::seconds(1), |unit| unit.0);
     if unit == Duration::ZERO {
         return Err(invalid(&key.at("unit"), "it must be longer than zero"));
@@ -187,6 +193,26 @@ fn measure(
     };
     // Finding a key's line parses the file again, which only an error is worth.
     Ok(compile(&|_| String::new()).or_else(|_| compile(&|key| scenario.place(key)))?)
+}
+
+/// A slip in `seller.kind == "cheats"` would otherwise count nothing.
+fn check_groups(
+    text: &str,
+    populations: &[Population],
+    protocol: &Protocol,
+) -> Result<(), Unknown> {
+    let kinds = populations.iter().flat_map(|it| &it.kinds).map(|kind| kind.name.as_str());
+    let agents = protocol.scripts().iter().map(|script| script.name.as_str());
+    let known = kinds.chain(agents).chain(protocol.roles().iter().map(|role| role.as_str()));
+    let pieces: Vec<_> = text.split('"').collect();
+    for [before, quoted] in pieces.as_chunks().0 {
+        let subject = before.trim_end_matches([' ', '=', '!']);
+        let is_group = subject.ends_with(".kind") || subject.ends_with(".group");
+        if is_group && !known.clone().any(|name| name == *quoted) {
+            return Err(Unknown::new("population or kind", quoted, known));
+        }
+    }
+    Ok(())
 }
 
 /// The declaration that a population, a kind or a declared agent follows.

@@ -58,6 +58,14 @@ impl Meetings {
         for role in written.meet.keys() {
             protocol.role(role).map_err(Key::of("meet").at(role).blame())?;
         }
+        for population in populations {
+            let roles = protocol.role_names(population.roles);
+            if roles.iter().all(|role| written.cast.contains_key(role.as_str())) {
+                let name = &population.name;
+                let why = format!("it would leave `{name}` nothing to play; set `{name}.agent`");
+                return Err(Key::of("cast").at(&roles[0]).fault(why));
+            }
+        }
         let mut seats = Vec::new();
         for (position, name) in protocol.roles().iter().enumerate() {
             let (role, key) = (RoleId::new(position), Key::of("meet").at(name));
@@ -187,6 +195,14 @@ impl Seat {
 fn place_of(name: &str, role: RoleId, populations: &[Population]) -> Result<usize, String> {
     let (group, number) = name.split_once('-').unwrap_or((name, "1"));
     let able = populations.iter().filter(|population| population.roles.contains(role));
+    if let Some(whole) =
+        able.clone().find(|it| it.name != group && it.kinds.iter().any(|kind| kind.name == group))
+    {
+        return Err(format!(
+            "the seed says who is of `{group}`; name a member of `{}`, or give it a population of its own",
+            whole.name
+        ));
+    }
     let unknown =
         || Unknown::new("population", group, able.clone().map(|it| it.name.as_str())).to_string();
     let places = &able.clone().find(|it| it.name == group).ok_or_else(unknown)?.places;

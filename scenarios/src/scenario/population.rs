@@ -151,7 +151,8 @@ impl Population {
                 }
                 (Some(share), None) => share.0 * size as f64,
                 (None, Some(count)) => count.0 as f64,
-                _ => return Err(key.fault("give it a `share` or a `count`")),
+                (None, None) => return Err(key.fault("give it a `share` or a `count`")),
+                _ => return Err(key.fault("it has both a `share` and a `count`; keep one")),
             };
             if taken.round() > size as f64 {
                 return Err(
@@ -201,7 +202,8 @@ impl Kind {
             ..Group::default()
         };
         let declared = written.agent.as_ref().map(|agent| script(protocol, agent).cloned());
-        let script = declared.transpose().map_err(key.at("agent").blame())?;
+        let named_in = if own.agent.is_some() { key } else { &layers[0].0 };
+        let script = declared.transpose().map_err(named_in.at("agent").blame())?;
         // What the population says of its own agent is not for a kind that follows another.
         let layers = layers.iter().filter(|(at, _)| at == key || group.agent == written.agent);
         let common = written

@@ -21,7 +21,11 @@ pub(crate) fn dice_of(dice: Dice, name: &str) -> Dice {
 pub(super) fn number(value: &Value) -> Result<f64, String> {
     let text = text_of(value);
     let number = text.trim().parse().ok().filter(|number: &f64| number.is_finite());
-    number.ok_or_else(|| format!("`{text}` is not a number"))
+    number.ok_or_else(|| format!("`{text}` is not a number{}", range_hint(&text)))
+}
+
+fn range_hint(text: &str) -> &'static str {
+    if text.contains("..") { "; a sweep's range has a step, as in `0..10:2`" } else { "" }
 }
 
 fn duration(value: &Value) -> Result<Duration, String> {
@@ -136,7 +140,8 @@ fn count(value: &Value) -> Result<u64, String> {
     let is_whole = |number: &f64| number.fract() == 0.0 && (0.0..1e15).contains(number);
     let count =
         text_of(value).parse().ok().or_else(|| Some(number(value).ok().filter(is_whole)? as u64));
-    count.ok_or_else(|| format!("`{}` is not a whole number from 0", text_of(value)))
+    let text = text_of(value);
+    count.ok_or_else(|| format!("`{text}` is not a whole number from 0{}", range_hint(&text)))
 }
 
 /// A date alone is its first instant in UTC.

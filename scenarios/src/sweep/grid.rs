@@ -67,7 +67,7 @@ impl Axis {
 pub(super) fn listed(text: &str) -> Result<Option<Vec<Value>>, String> {
     match value_of(text) {
         Value::Array(values) => Ok(Some(values)),
-        Value::String(plain) if plain == text && text.contains(',') => {
+        Value::String(plain) if plain == text && text.contains(',') && !text.contains('(') => {
             Ok(Some(text.split(',').map(|value| value_of(value.trim())).collect()))
         }
         _ => range(text),
@@ -80,10 +80,13 @@ fn range(text: &str) -> Result<Option<Vec<Value>>, String> {
     let Some((from, (to, step))) = parts.filter(|(from, _)| !from.contains(':')) else {
         return Ok(None);
     };
-    let are_durations = step.trim().parse::<Decimal>().is_err();
-    let read = |text: &str| match text.trim().parse::<Decimal>() {
-        Ok(number) if !are_durations || number.is_zero() => Ok(number),
-        _ if !are_durations => Err(format!("`{text}` is not a number")),
+    let number = |text: &str| match text.trim().strip_suffix('%') {
+        Some(percentage) => Some(percentage.parse::<Decimal>().ok()? / Decimal::ONE_HUNDRED),
+        None => text.trim().parse::<Decimal>().ok(),
+    };
+    let are_durations = [from, to, step].into_iter().any(|text| number(text).is_none());
+    let read = |text: &str| match number(text) {
+        Some(number) if !are_durations || number.is_zero() => Ok(number),
         _ => {
             text.parse::<Duration>().map(|it| it.as_micros().into()).map_err(|why| why.to_string())
         }

@@ -64,11 +64,14 @@ impl SweepTable {
         let failed = TableError::io(path);
         let mut decoder = DecodeReaderBytesBuilder::new();
         let decoder = decoder.encoding(Some(encoding_rs::UTF_8)).bom_override(true);
-        let text: Box<dyn Read> = Box::new(decoder.build(bytes));
+        let (mut rest, mut start) = (decoder.build(bytes), Vec::new());
+        rest.by_ref().take(HEADER_BYTES).read_to_end(&mut start).map_err(failed)?;
+        let line_end = if start.contains(&b'\n') { b'\n' } else { b'\r' };
+        let text: Box<dyn Read> = Box::new(io::Cursor::new(start).chain(rest));
         let (mut text, mut line) = (BufReader::new(text), Vec::new());
         for lines_above in 1..=LINES_ABOVE_HEADER {
             line.clear();
-            text.by_ref().take(HEADER_BYTES).read_until(b'\n', &mut line).map_err(failed)?;
+            text.by_ref().take(HEADER_BYTES).read_until(line_end, &mut line).map_err(failed)?;
             for delimiter in *b",;\t|" {
                 let mut dialect = ReaderBuilder::new();
                 dialect.delimiter(delimiter).has_headers(false).flexible(true).trim(Trim::All);

@@ -45,6 +45,10 @@ impl Fork {
         let mut scenario = Scenario::of(protocol);
         self.players.apply(&mut scenario);
         let model = prepare(&scenario)?;
-        self.playing.play(&model, Plan::Fork { history, seed: self.seed }, output)
+        self.playing.play(
+            &model,
+            Plan::Fork { history: Box::new(history), seed: self.seed },
+            output,
+        )
     }
 }

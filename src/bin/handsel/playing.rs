@@ -21,7 +21,7 @@ pub struct Playing {
 
 pub enum Plan {
     Run,
-    Fork { history: History, seed: Option<u64> },
+    Fork { history: Box<History>, seed: Option<u64> },
 }
 
 impl Playing {
@@ -52,7 +52,7 @@ impl Playing {
             Plan::Run => (builder.seed(model.seed()).build(), schedule),
             Plan::Fork { history, seed } => {
                 let builder = seed.into_iter().fold(builder, handsel::Builder::seed);
-                (builder.fork(history).map(|(host, _)| host), Schedule::of(0))
+                (builder.fork(*history).map(|(host, _)| host), Schedule::of(0))
             }
         };
         let host = built.map_err(|error| self.telling.blame(error.into()))?;

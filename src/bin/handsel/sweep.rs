@@ -142,7 +142,7 @@ fn shown_figures(estimates: &Estimates) -> Vec<usize> {
     match measures {
         0 if varying.is_empty() => (0..3).collect(),
         0 => varying,
-        _ => (0..measures.min(FIGURES_SHOWN)).collect(),
+        _ => (0..measures).collect(),
     }
 }
 
