@@ -9,6 +9,8 @@
 //! core underneath: the language, the step function and the evolution graph.
 
 pub use handsel_agents::*;
+#[cfg(feature = "analysis")]
+pub use handsel_analysis as analysis;
 pub use handsel_engine::{
     self as engine, Advice, Choice, CommitmentState, Decimal, Duration, Obligation, Protocol,
     Refusal, Time, Type, Value,

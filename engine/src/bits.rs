@@ -3,7 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 #[derive(Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Bits(SmallVec<[u64; 2]>);
+pub struct Bits(SmallVec<[u64; 2]>);
 
 // `SmallVec::clone` pushes the words one by one.
 impl Clone for Bits {

@@ -14,7 +14,7 @@ use crate::unknown::{Unknown, find};
 use crate::value::Duration;
 
 /// The number of state bits that code a commitment's state.
-pub(crate) const CODE_BITS: usize = 4;
+pub const CODE_BITS: usize = 4;
 
 /// The discriminants are the codes in the state bits. The highest bit means active.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -69,7 +69,8 @@ impl CommitmentState {
     }
 
     #[inline]
-    pub(crate) fn code_bit(self, position: usize) -> bool {
+    /// One of the bits that code it.
+    pub fn code_bit(self, position: usize) -> bool {
         self as u8 >> position & 1 == 1
     }
 

@@ -7,6 +7,7 @@ use smol_str::SmolStr;
 use crate::commitment::States;
 use crate::condition::{Condition, Pattern};
 use crate::ids::{BeliefId, CommitmentId, MessageId, RoleId, Roles, VariableId};
+use crate::protocol::{Protocol, Repeat};
 use crate::source::Source;
 use crate::term::Term;
 use crate::unknown::{Unknown, find};
@@ -66,6 +67,19 @@ pub struct Rule {
     pub actions: Vec<Action>,
     pub aggregates: Vec<Aggregate>,
     pub variables: usize,
+}
+
+impl Rule {
+    /// Whether it is armed once for each event. Other rules are armed or not.
+    pub fn queues(&self, protocol: &Protocol) -> bool {
+        let may_recur = match self.trigger {
+            Trigger::Message(message) => protocol.messages()[message].may_recur(),
+            Trigger::Change(..) => true,
+            Trigger::Start | Trigger::End | Trigger::Timer => false,
+        };
+        let repeats = |send: &Sending| protocol.messages()[send.message].repeat != Repeat::Once;
+        may_recur && self.send.as_ref().is_none_or(repeats)
+    }
 }
 
 /// What arms a rule.

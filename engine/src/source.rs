@@ -18,7 +18,7 @@ impl Source {
 
 /// A range of bytes in one of a module's sources.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Span {
+pub struct Span {
     pub file: u16,
     pub start: u32,
     pub end: u32,

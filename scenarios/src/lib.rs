@@ -2,6 +2,8 @@
 //! done with a journal: replaying it under another protocol, explaining it and exporting it.
 
 mod bundled;
+#[cfg(feature = "analysis")]
+mod compliance;
 mod explain;
 mod export;
 mod files;
@@ -12,6 +14,8 @@ pub mod sweep;
 mod what_if;
 
 pub use crate::bundled::{BUNDLED, Bundled};
+#[cfg(feature = "analysis")]
+pub use crate::compliance::{JudgeError, Judged, judge_compliance};
 pub use crate::explain::{ExplainError, Explanation, Loss, explain, why_sent};
 pub use crate::export::{Format, caption, export, shortened};
 pub use crate::files::{LoadError, Opened, load, open};

@@ -267,7 +267,7 @@ fn an_export_replaces_no_file_unless_told_to() {
     let recorded = Recorded::by("purchase");
     fs::write(recorded.0.path().join("out"), "mine").unwrap();
     recorded.run("export j.db --to csv -o out").shows(2, &["out exists"]);
-    recorded.run("export j.db --to csv -o ./j.db --force").shows(2, &["is the journal itself"]);
+    recorded.run("export j.db --to csv -o ./j.db --force").shows(2, &["is the input itself"]);
     recorded.run("export j.db --to svg -e 9 -o out --force").shows(2, &["no enactment 9"]);
     recorded.run("run purchase --journal out").shows(2, &["out: it is not a Handsel journal"]);
     assert_eq!(fs::read_to_string(recorded.0.path().join("out")).unwrap(), "mine");

@@ -10,7 +10,7 @@ mod survey;
 use std::sync::Arc;
 
 use handsel_engine::rules::{Local, Reading, Rule, RuleId, Script, Term, Test, Trigger};
-use handsel_engine::{MessageId, Protocol, Repeat, Value};
+use handsel_engine::{MessageId, Protocol, Value};
 
 pub(crate) use self::arming::{Armed, Stimulus};
 pub(crate) use self::evaluator::Evaluator;
@@ -82,13 +82,9 @@ impl Conduct {
 
 impl Traits {
     fn of(rule: &Rule, protocol: &Protocol) -> Self {
-        let repeats = |message: MessageId| protocol.messages()[message].repeat != Repeat::Once;
-        let (may_recur, trigger) = match rule.trigger {
-            Trigger::Message(message) => (protocol.messages()[message].may_recur(), Some(message)),
-            Trigger::Change(..) => (true, None),
-            Trigger::Start | Trigger::End | Trigger::Timer => (false, None),
-        };
-        let queues = may_recur && rule.send.as_ref().is_none_or(|send| repeats(send.message));
+        let trigger =
+            if let Trigger::Message(message) = rule.trigger { Some(message) } else { None };
+        let queues = rule.queues(protocol);
         let is_constant =
             |leaf: &Term| matches!(leaf, Term::Literal(_) | Term::Local(Local::Parameter(_)));
         let in_order =

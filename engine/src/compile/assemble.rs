@@ -62,6 +62,8 @@ impl Assembler<'_> {
             _ => None,
         });
         let preferences = self.preferences();
+        let Self { items, wiring, lowerer, .. } = self;
+        let properties = super::property::properties(items, wiring, lowerer, &preferences.names);
         if self.wiring.width > limits::STATE_BITS {
             return Err(Fault::too_many(name.span, "state bits", limits::STATE_BITS));
         }
@@ -92,6 +94,8 @@ impl Assembler<'_> {
         let machine = Machine {
             transitions: transitions.collect(),
             width: self.wiring.width,
+            extras: self.wiring.extras.clone(),
+            properties,
             blank: self.blank(),
             opening,
             life_cycles,
@@ -353,6 +357,9 @@ impl Assembler<'_> {
             stirred: stirred(bits.clone(), commitments.clone(), watchers, vocabulary),
             targets: bits.map(Target::Bit).chain(commitments.map(Target::Commitment)).collect(),
             effects,
+            acts: draft.acts.iter().map(|(act, _)| *act).collect(),
+            acting: circuit
+                .program(&draft.acts.iter().flat_map(|(_, wires)| *wires).collect::<Vec<_>>()),
         }
     }
 

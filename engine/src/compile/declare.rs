@@ -36,6 +36,7 @@ fn check_sizes(protocol: &Name, items: &[&Item]) -> Result<(), Fault> {
             Item::Commitment(_) => ("commitments", 1),
             Item::Constraint(_) => ("constraints", 1),
             Item::Outcome(..) => ("outcomes", 1),
+            Item::Property { .. } => ("properties", 1),
             _ => continue,
         };
         *counts.entry(kind).or_default() += count;

@@ -13,7 +13,7 @@ use super::wiring::Wiring;
 use crate::commitment::{Lapse, Timeout};
 use crate::diagnostic::Fault;
 use crate::ids::Bit;
-use crate::machine::{Checklist, Dependency, Formula, Leaf, Wire};
+use crate::machine::{Checklist, Dependency, Extra, Formula, Leaf, Wire};
 use crate::protocol::{Event, Meaning};
 use crate::syntax::ast::{Expr, ExprKind};
 
@@ -38,7 +38,7 @@ impl Memory {
         if let Some(wire) = self.bits.get(&(event, gate)) {
             return *wire;
         }
-        let bit = wiring.fresh_bit();
+        let bit = wiring.fresh_bit(Extra::Memory(event));
         let wire = wiring.circuit.bit(bit);
         let next = match gate {
             Wire::TRUE => Wire::TRUE,

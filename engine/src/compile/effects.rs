@@ -8,7 +8,7 @@ use super::wiring::{Proposed, Wiring};
 use crate::commitment::{CommitmentState, Timeout};
 use crate::diagnostic::Fault;
 use crate::ids::{Bit, CommitmentId, MessageId};
-use crate::machine::{Guard, Wire};
+use crate::machine::{Act, Extra, Guard, Wire};
 use crate::protocol::{Meaning, Repeat};
 use crate::source::Span;
 use crate::syntax::ast::{Effect, Name, Statement, Verb};
@@ -23,6 +23,8 @@ pub(super) struct Draft {
     /// Endings, then creations.
     pub codes: Vec<(CommitmentId, Code)>,
     pub handovers: Vec<Handover>,
+    /// Each with whether it is attempted, and whether it takes effect.
+    pub acts: Vec<(Act, [Wire; 2])>,
 }
 
 /// A `delegate`, `update` or `assign`.
@@ -111,7 +113,7 @@ impl Wiring<'_> {
             Repeat::Times(times) => {
                 let (mut carry, mut used_up) = (Wire::TRUE, Wire::TRUE);
                 for position in 0..u32::BITS - times.leading_zeros() {
-                    let bit = self.fresh_bit();
+                    let bit = self.fresh_bit(Extra::Count(message, position));
                     let digit = self.circuit.bit(bit);
                     draft.bits.push((bit, self.circuit.choose(carry, !digit, digit)));
                     carry = self.circuit.and(carry, digit);
@@ -162,6 +164,7 @@ impl Wiring<'_> {
         let code = effects.ended.entry(commitment).or_insert(before);
         let ends = self.circuit.and(when, code.is_active());
         *code = code.becoming(&mut self.circuit, ending, ends);
+        draft.acts.push((Act::End(commitment, ending), [when, ends]));
         if let Some(successor) = &effect.successor {
             let successor = successor.resolve(|text| self.vocabulary.commitment(text))?;
             effects.creations.push((successor, ends));
@@ -227,6 +230,7 @@ impl Wiring<'_> {
 
     /// Puts the effects in their order: clears, sets, endings, creations.
     fn sequence(&mut self, effects: Effects, draft: &mut Draft) {
+        draft.acts.extend(effects.sets.iter().map(|(bit, when)| (Act::Set(*bit), [*when; 2])));
         let mut facts = BTreeMap::new();
         for (value, writes) in [(Wire::FALSE, effects.clears), (Wire::TRUE, effects.sets)] {
             for (bit, when) in writes {
@@ -242,6 +246,7 @@ impl Wiring<'_> {
             let creates = self.circuit.and(when, !code.is_active());
             *code = code.becoming(&mut self.circuit, CommitmentState::Conditional, creates);
             draft.codes.push((commitment, *code));
+            draft.acts.push((Act::Create(commitment), [when, creates]));
         }
     }
 }

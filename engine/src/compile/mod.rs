@@ -7,6 +7,8 @@ mod effects;
 mod formula;
 mod life_cycle;
 mod lower;
+mod mapping;
+mod property;
 mod query;
 mod rule;
 mod script;
@@ -17,6 +19,8 @@ use std::sync::Arc;
 
 pub use self::formula::{Formula, Terms};
 pub(crate) use self::lower::Lowerer;
+pub(crate) use self::mapping::compile_map;
+pub use self::mapping::{Chain, Mapping};
 pub(crate) use self::script::compile_agent;
 use crate::diagnostic::Fault;
 use crate::protocol::{Protocol, Vocabulary};

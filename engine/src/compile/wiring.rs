@@ -6,7 +6,7 @@ use rustc_hash::FxBuildHasher;
 use crate::commitment::{CODE_BITS, States};
 use crate::condition::{Condition, Test};
 use crate::ids::{Bit, MessageId};
-use crate::machine::{Checklist, Circuit, Formula, Leaf, Variable, Wire};
+use crate::machine::{Checklist, Circuit, Extra, Formula, Leaf, Variable, Wire};
 use crate::protocol::Vocabulary;
 use crate::source::Span;
 use crate::term::{Closed, Comparison};
@@ -30,16 +30,19 @@ pub(super) struct Wiring<'a> {
     pub vocabulary: &'a Vocabulary,
     pub circuit: Circuit,
     pub width: usize,
+    pub extras: Vec<Extra>,
     pub remembered: IndexMap<Comparison, (Bit, Span), FxBuildHasher>,
 }
 
 impl<'a> Wiring<'a> {
     pub fn new(vocabulary: &'a Vocabulary) -> Self {
         let width = vocabulary.facts.len() + CODE_BITS * vocabulary.commitments.len();
-        Self { vocabulary, circuit: Circuit::new(), width, remembered: IndexMap::default() }
+        let (circuit, extras) = (Circuit::new(), Vec::new());
+        Self { vocabulary, circuit, width, extras, remembered: IndexMap::default() }
     }
 
-    pub fn fresh_bit(&mut self) -> Bit {
+    pub fn fresh_bit(&mut self, extra: Extra) -> Bit {
+        self.extras.push(extra);
         self.width += 1;
         Bit::new(self.width - 1)
     }
@@ -88,7 +91,7 @@ impl<'a> Wiring<'a> {
             return self.circuit.read(proposed.input(comparison, span));
         }
         if !self.remembered.contains_key(comparison) {
-            let bit = self.fresh_bit();
+            let bit = self.fresh_bit(Extra::Comparison(comparison.clone()));
             self.remembered.insert(comparison.clone(), (bit, span));
         }
         self.circuit.bit(self.remembered[comparison].0)

@@ -240,6 +240,11 @@ impl Enactment {
         graph.node(&self.state, self.place)
     }
 
+    #[inline]
+    pub fn state(&self) -> &Bits {
+        &self.state
+    }
+
     /// When the latest move took effect.
     #[inline]
     pub fn time(&self) -> Time {

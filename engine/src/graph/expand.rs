@@ -15,17 +15,8 @@ impl Node {
     pub(super) fn expand(protocol: &Protocol, state: &Bits) -> Self {
         let Protocol { machine, prospects, .. } = protocol;
         let hopes = prospects.hopes(state);
-        let mut children = Vec::new();
-        for (event, transition) in &machine.transitions {
-            let mut branches = branches(protocol, transition, state);
-            // Time does not ask whether it may pass.
-            if let Event::Message(_) = event {
-                branches.retain(|branch| hopes.is_subset(&prospects.hopes(&branch.state)));
-            }
-            if !branches.is_empty() {
-                children.push(Child::new(protocol, Step::Event(*event), branches));
-            }
-        }
+        let child = |(event, branches)| Child::new(protocol, Step::Event(event), branches);
+        let mut children: Vec<_> = moves(protocol, state).map(child).collect();
         let here = Valuation::of(state);
         if machine.hopes.run(&here)[0] {
             let earned = machine.earnings.run(&here);
@@ -48,6 +39,22 @@ impl Node {
             children,
         }
     }
+}
+
+/// The enabled messages and the timeouts.
+pub(crate) fn moves(
+    protocol: &Protocol,
+    state: &Bits,
+) -> impl Iterator<Item = (Event, Vec<Branch>)> {
+    let hopes = protocol.prospects.hopes(state);
+    protocol.machine.transitions.iter().filter_map(move |(event, transition)| {
+        let mut branches = branches(protocol, transition, state);
+        // Time does not ask whether it may pass.
+        if let Event::Message(_) = event {
+            branches.retain(|branch| hopes.is_subset(&protocol.prospects.hopes(&branch.state)));
+        }
+        (!branches.is_empty()).then_some((*event, branches))
+    })
 }
 
 /// A branch for each value of the branching inputs under which the guards can hold.

@@ -10,6 +10,7 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
+pub(crate) use self::expand::moves;
 pub(crate) use self::node::Branch;
 pub use self::node::{Child, Choice, Node, Step};
 use crate::bits::Bits;

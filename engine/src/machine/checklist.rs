@@ -27,8 +27,8 @@ pub(crate) enum Formula {
 }
 
 #[derive(Debug)]
-pub(crate) struct Checklist {
-    pub formula: Formula,
+pub struct Checklist {
+    pub(crate) formula: Formula,
     /// Whether the whole holds, then two outputs for each leaf.
     pub program: Program,
 }
@@ -47,7 +47,7 @@ impl Checklist {
         self.program.run(&Valuation::of(state))[0]
     }
 
-    pub fn remainder(&self, state: &Bits, describe: &dyn Fn(&Leaf) -> String) -> Remainder {
+    pub(crate) fn remainder(&self, state: &Bits, describe: &dyn Fn(&Leaf) -> String) -> Remainder {
         self.formula.remainder(&self.program.run(&Valuation::of(state)), describe).0
     }
 }

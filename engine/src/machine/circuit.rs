@@ -8,7 +8,7 @@ use rustc_hash::{FxBuildHasher, FxHashSet};
 use crate::ids::Bit;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Variable {
+pub enum Variable {
     State(Bit),
     /// A comparison over the proposed message, by its position among the transition's inputs.
     Input(usize),
@@ -125,7 +125,7 @@ impl Circuit {
 }
 
 /// What a program computes with: plain truth values, or decision diagrams.
-pub(crate) trait Logic {
+pub trait Logic {
     type Value: Clone + PartialEq;
 
     fn truth(&self) -> Self::Value;
@@ -136,7 +136,7 @@ pub(crate) trait Logic {
 
 /// A list of Boolean functions, ready to evaluate.
 #[derive(Debug)]
-pub(crate) struct Program {
+pub struct Program {
     gates: Box<[Gate]>,
     outputs: Box<[Wire]>,
 }

@@ -7,7 +7,7 @@ use crate::ids::{Bit, CommitmentId};
 
 /// A state, and the truth of each comparison over the proposed message.
 #[derive(Clone, Copy)]
-pub(crate) struct Valuation<S> {
+pub struct Valuation<S> {
     pub state: S,
     pub inputs: u64,
 }
@@ -51,7 +51,7 @@ pub struct Consequences {
 }
 
 /// A state that is being moved from, with the changes so far.
-pub(crate) struct Concrete {
+pub struct Concrete {
     pub state: Bits,
     pub consequences: Consequences,
 }

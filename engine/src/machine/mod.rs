@@ -9,18 +9,19 @@ mod concrete;
 
 pub use self::checklist::Remainder;
 pub(crate) use self::checklist::{Checklist, Formula, Leaf};
-pub(crate) use self::circuit::{Circuit, Logic, Program, Variable, Wire};
-pub use self::concrete::Consequences;
-pub(crate) use self::concrete::Valuation;
+pub(crate) use self::circuit::{Circuit, Wire};
+pub use self::circuit::{Logic, Program, Variable};
+pub use self::concrete::{Consequences, Valuation};
 use crate::bits::Bits;
-use crate::commitment::CODE_BITS;
-use crate::ids::{Bit, CommitmentId};
+use crate::commitment::{CODE_BITS, CommitmentState};
+use crate::ids::{Bit, CommitmentId, MessageId};
+use crate::property::Property;
 use crate::protocol::Event;
 use crate::source::Span;
 use crate::term::Comparison;
 
 /// A state that a move can be applied to.
-pub(crate) trait Frame: Logic {
+pub trait Frame: Logic {
     fn write(&mut self, bit: Bit, value: Self::Value);
 
     /// Told of each new code that a commitment takes, once it is written.
@@ -29,7 +30,7 @@ pub(crate) trait Frame: Logic {
 
 /// One reason why a message may not be sent.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Guard {
+pub enum Guard {
     NotSentYet,
     RepeatsLeft(u32),
     Requires(Span),
@@ -37,14 +38,32 @@ pub(crate) enum Guard {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Target {
+pub enum Target {
     Bit(Bit),
     Commitment(CommitmentId),
 }
 
+/// One effect of a move, as it is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Act {
+    Set(Bit),
+    Create(CommitmentId),
+    End(CommitmentId, CommitmentState),
+}
+
+/// A bit of the state besides the facts and the commitments.
+#[derive(Clone, Debug)]
+pub enum Extra {
+    /// A binary digit, from the lowest, of how often a message with `repeat n` has been sent.
+    Count(MessageId, u32),
+    Comparison(Comparison),
+    /// What a constraint or an outcome remembers of an event.
+    Memory(Event),
+}
+
 /// What one event needs and does.
 #[derive(Debug)]
-pub(crate) struct Transition {
+pub struct Transition {
     /// The comparisons that mention the message.
     pub inputs: Vec<(Comparison, Span)>,
     /// The inputs that the next state depends on, as a mask.
@@ -58,10 +77,13 @@ pub(crate) struct Transition {
     pub effects: Program,
     /// The commitments that the effects can set in motion.
     pub stirred: Vec<CommitmentId>,
+    pub acts: Vec<Act>,
+    /// For each act, whether it is attempted, and then whether it takes effect.
+    pub acting: Program,
 }
 
 #[derive(Debug)]
-pub(crate) struct LifeCycle {
+pub struct LifeCycle {
     pub first_bit: Bit,
     /// The commitment's code after one round.
     pub round: Program,
@@ -71,22 +93,25 @@ pub(crate) struct LifeCycle {
 
 /// A constraint or an outcome.
 #[derive(Debug)]
-pub(crate) struct Dependency {
+pub struct Dependency {
     pub checklist: Checklist,
     pub span: Span,
 }
 
 /// A handing-over of a commitment to new debtors.
 #[derive(Debug)]
-pub(crate) struct Delegation {
+pub struct Delegation {
     pub event: Event,
     pub successor: CommitmentId,
     pub span: Span,
 }
 
 #[derive(Debug)]
-pub(crate) struct Machine {
+pub struct Machine {
     pub width: usize,
+    /// What the last bits are.
+    pub extras: Vec<Extra>,
+    pub properties: Vec<Property>,
     /// The state before the `initially` move.
     pub blank: Bits,
     pub opening: Transition,
@@ -106,7 +131,7 @@ pub(crate) struct Machine {
 
 impl Machine {
     #[inline]
-    pub fn sending(&self, message: crate::ids::MessageId) -> &Transition {
+    pub fn sending(&self, message: MessageId) -> &Transition {
         &self.transitions[message].1
     }
 
@@ -126,14 +151,18 @@ impl Machine {
                 }
             };
         }
+        self.settle(&transition.stirred, frame);
+    }
+
+    /// Advances these commitments in rounds until none changes.
+    pub fn settle<F: Frame>(&self, stirred: &[CommitmentId], frame: &mut F) {
         // A round only ever moves a commitment forward, so this ends.
         let mut changed = true;
         while changed {
-            let rounds =
-                transition.stirred.iter().map(|each| self.life_cycles[*each].round.run(frame));
+            let rounds = stirred.iter().map(|each| self.life_cycles[*each].round.run(frame));
             let codes: Vec<_> = rounds.collect();
             changed = false;
-            for (commitment, code) in transition.stirred.iter().zip(&codes) {
+            for (commitment, code) in stirred.iter().zip(&codes) {
                 changed |= self.recode(frame, *commitment, code);
             }
         }
@@ -151,6 +180,15 @@ impl Machine {
         changed
     }
 
+    /// The comparisons that it keeps track of.
+    pub fn comparisons(&self) -> impl Iterator<Item = (Bit, &Comparison)> {
+        let bits = (self.width - self.extras.len()..).map(Bit::new);
+        bits.zip(&self.extras).filter_map(|(bit, extra)| match extra {
+            Extra::Comparison(comparison) => Some((bit, comparison)),
+            _ => None,
+        })
+    }
+
     /// Every bit that a transition reads or writes, with repeats.
     pub fn touched(&self, transition: &Transition) -> impl Iterator<Item = Bit> {
         let written = transition.targets.iter().filter_map(|target| match target {
@@ -163,6 +201,6 @@ impl Machine {
     }
 }
 
-pub(crate) fn code_bits(first: Bit) -> [Bit; CODE_BITS] {
+pub fn code_bits(first: Bit) -> [Bit; CODE_BITS] {
     std::array::from_fn(|position| Bit::new(first.index() + position))
 }

@@ -64,6 +64,7 @@ pub(super) fn definitions(parts: &[&Block]) -> Vec<(String, Span)> {
         Item::Final(_) => "final".to_owned(),
         Item::Constraint(_) => "constraint".to_owned(),
         Item::Outcome(name, _) => format!("outcome {}", name.text),
+        Item::Property { name, .. } => format!("property {}", name.text),
         Item::Prefer(_) => "prefer".to_owned(),
     };
     parts

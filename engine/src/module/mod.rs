@@ -2,6 +2,7 @@
 
 mod compose;
 mod load;
+mod relate;
 
 use std::sync::Arc;
 
@@ -112,6 +113,9 @@ impl Module {
                 Ok(protocol) => warnings.extend(protocol.lint()),
                 Err(faults) => errors.extend(faults),
             }
+        }
+        if name.is_none() {
+            errors.extend(self.map_faults());
         }
         match errors.is_empty() && self.faults.is_empty() {
             true => Ok(Diagnostics::new(Severity::Warning, warnings, &self.sources)),

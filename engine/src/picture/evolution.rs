@@ -24,7 +24,7 @@ impl Picture {
     pub fn tree(graph: &Graph, root: &Enactment, depth: usize) -> Result<Self, TreeTooLarge> {
         let protocol = graph.protocol();
         let mut picture = Self {
-            vertices: vec![Vertex { lines: remaining(graph, root), best: false }],
+            vertices: vec![Vertex { lines: remaining(graph, root), ..Vertex::default() }],
             arrows: Vec::new(),
         };
         let mut frontier =
@@ -79,7 +79,8 @@ impl Picture {
             let verb = if child.step == Step::End { "earns" } else { "keeps" };
             picture.vertices.push(Vertex {
                 lines: vec![title, outcomes(verb, child, protocol)],
-                best: child.is_best,
+                is_marked: child.is_best,
+                ..Vertex::default()
             });
             let worse = children
                 .iter()
@@ -92,7 +93,7 @@ impl Picture {
 
     fn attach(&mut self, from: usize, label: String, lines: Vec<String>, child: &Child) -> usize {
         let to = self.vertices.len();
-        self.vertices.push(Vertex { lines, best: child.is_best });
+        self.vertices.push(Vertex { lines, is_marked: child.is_best, ..Vertex::default() });
         self.arrows.push(Arrow { from, to, label });
         to
     }

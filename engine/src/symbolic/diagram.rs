@@ -9,7 +9,7 @@ use rustc_hash::FxBuildHasher;
 
 /// A Boolean function. Equal functions are the same `Set`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Set(pub u32);
+pub struct Set(pub u32);
 
 impl Set {
     pub const EMPTY: Self = Self(0);
@@ -21,10 +21,10 @@ impl Set {
 }
 
 /// A variable's place in the order.
-pub(super) type Level = u32;
+pub type Level = u32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Branching {
+pub struct Branching {
     pub level: Level,
     pub low: Set,
     pub high: Set,
@@ -32,9 +32,9 @@ pub(super) struct Branching {
 
 /// The operands of an operation. Choosing has three sets; others count down from `u32::MAX` as the
 /// third.
-pub(super) type Key = [u32; 3];
+pub type Key = [u32; 3];
 
-pub(super) struct Diagrams {
+pub struct Diagrams {
     nodes: Vec<Branching>,
     unique: HashTable<Set>,
     /// Results are overwritten on collision, which keeps memory in step with the nodes.
@@ -58,6 +58,11 @@ impl Diagrams {
     #[inline]
     pub fn is_exhausted(&self) -> bool {
         self.steps_left == 0
+    }
+
+    /// Counts work that is done outside these operations against the budget.
+    pub fn spend(&mut self, steps: usize) {
+        self.steps_left = self.steps_left.saturating_sub(steps);
     }
 
     #[inline]
@@ -156,6 +161,10 @@ impl Diagrams {
     /// `set` with each node rebuilt by `rebuild`, from the bottom up.
     pub fn map(&mut self, set: Set, mut rebuild: impl FnMut(&mut Self, Branching) -> Set) -> Set {
         let nodes = self.below(&[set]);
+        self.spend(nodes.len());
+        if self.is_exhausted() {
+            return Set::EMPTY;
+        }
         let mut rebuilt = Vec::with_capacity(nodes.len());
         let new =
             |rebuilt: &[Set], old: Set| nodes.binary_search(&old).map_or(old, |at| rebuilt[at]);
@@ -167,6 +176,14 @@ impl Diagrams {
             ));
         }
         new(&rebuilt, set)
+    }
+
+    /// Where `set` holds for some values of the variables at these levels.
+    pub fn forget(&mut self, set: Set, is_forgotten: impl Fn(Level) -> bool) -> Set {
+        self.map(set, |diagrams, Branching { level, low, high }| match is_forgotten(level) {
+            true => diagrams.or(low, high),
+            false => diagrams.join(level, low, high),
+        })
     }
 
     /// The nodes of `sets` apart from the constants, each after those that it leads to.

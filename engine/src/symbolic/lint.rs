@@ -3,19 +3,21 @@
 use std::collections::BTreeSet;
 
 use super::diagram::Set;
-use super::prospects::leading_to;
 use super::relation::{Direction, Moving, Relation};
 use super::saturation::Saturation;
 use super::space::Space;
-use crate::commitment::CommitmentState;
+use crate::commitment::{CommitmentState, States};
 use crate::diagnostic::Fault;
 use crate::ids::{CommitmentId, RoleId};
+use crate::limits;
 use crate::machine::{Logic, Variable, code_bits};
 use crate::protocol::{Event, Protocol};
 
 impl Protocol {
     pub(crate) fn lint(&self) -> Vec<Fault> {
-        let linted = Space::analyse(&self.machine, |space| Linter::new(self, space).warnings());
+        let linted = Space::within_budget(&self.machine, limits::DIAGRAM_STEPS, |space| {
+            Linter::new(self, space).warnings()
+        });
         linted.unwrap_or_else(|exhausted| vec![exhausted.blame(self.span)])
     }
 }
@@ -32,13 +34,7 @@ struct Linter<'a> {
 impl<'a> Linter<'a> {
     fn new(protocol: &'a Protocol, space: &'a Space) -> Self {
         let machine = &protocol.machine;
-        let mut legal = space.relations(machine);
-        if !machine.constraints.is_empty() {
-            for hope in leading_to(space, machine, &legal, &[&machine.hopes]) {
-                let messages = legal.iter_mut().take(protocol.messages().len());
-                messages.for_each(|relation| relation.never_leave(&mut space.diagrams(), hope));
-            }
-        }
+        let legal = space.legal_relations(machine, &space.hopes(protocol));
         let start = space.only(&machine.opened().state);
         let reachable = Saturation::new(space, &legal, Direction::Forward).close(start, Set::FULL);
         Self { protocol, space, legal, start, reachable }
@@ -80,16 +76,14 @@ impl<'a> Linter<'a> {
             let moved = Moving::through(space, machine, transition);
             let guard = transition.guard.run(space)[0];
             let happens = |when: Set| space.meet(&[when, guard, legal.pairs, self.reachable]);
-            for (commitment, birth) in &moved.births {
+            for commitment in &transition.stirred {
+                let birth = moved.enters(*commitment, States::Active);
                 let code = code_bits(machine.life_cycles[*commitment].first_bit);
-                let discharged =
-                    code.into_iter().enumerate().fold(*birth, |when, (position, bit)| {
-                        let value = moved.read(Variable::State(bit));
-                        let wanted = CommitmentState::Discharged.code_bit(position);
-                        space.and(&when, &if wanted { value } else { space.not(&value) })
-                    });
-                born.extend(happens(*birth).then_some(*commitment));
-                born_discharged.extend(happens(discharged).then_some(*commitment));
+                let code = code.map(|bit| moved.read(Variable::State(bit)));
+                let discharged = space.coded(&code, States::Exactly(CommitmentState::Discharged));
+                born.extend(happens(birth).then_some(*commitment));
+                born_discharged
+                    .extend(happens(space.and(&birth, &discharged)).then_some(*commitment));
             }
         }
         let warnings = self.protocol.commitments().iter().enumerate().filter_map(|(index, commitment)| {
@@ -157,8 +151,8 @@ impl<'a> Linter<'a> {
             let Event::Message(message) = delegation.event else { continue };
             let moved =
                 Moving::through(space, &protocol.machine, protocol.machine.sending(message));
-            let Some(birth) = moved.births.get(&delegation.successor) else { continue };
-            let delegates = space.and(birth, &self.legal[message].pairs);
+            let birth = moved.enters(delegation.successor, States::Active);
+            let delegates = space.and(&birth, &self.legal[message].pairs);
             let debtors = protocol.commitments()[delegation.successor].debtors;
             for debtor in debtors.iter().filter(|debtor| sender(delegation.event) != Some(*debtor))
             {

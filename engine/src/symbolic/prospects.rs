@@ -6,7 +6,8 @@ use super::saturation::Saturation;
 use super::space::{Exhausted, Space, Universe, Within};
 use crate::bits::Bits;
 use crate::ids::Bit;
-use crate::machine::{Machine, Program};
+use crate::machine::{Machine, Program, Variable};
+use crate::protocol::Protocol;
 
 /// A guard over no more inputs than this cannot make a large diagram, and needs no trial.
 const FEW_INPUTS: usize = 16;
@@ -28,7 +29,7 @@ pub(crate) struct Prospects {
 }
 
 /// For each of `goals`, the states from which guarded steps lead to it.
-pub(super) fn leading_to(
+fn leading_to(
     space: &Space,
     machine: &Machine,
     relations: &[Relation],
@@ -45,6 +46,20 @@ pub(super) fn leading_to(
     let goals: Vec<_> =
         goals.iter().flat_map(|goals| goals.run(&Within { space, universe })).collect();
     goals.into_iter().map(|goal| backward.close(goal, universe)).collect()
+}
+
+impl Space {
+    /// Where each hope stands: to end, and then for each constraint. There are none if the protocol
+    /// has no constraint.
+    pub fn hopes(&self, protocol: &Protocol) -> Vec<Set> {
+        let Prospects { decisions, hopes, .. } = &protocol.prospects;
+        let mut sets = vec![Set::EMPTY, Set::FULL];
+        for Decision { bit, next } in decisions.iter().skip(2).filter(|_| !hopes.is_empty()) {
+            let [low, high] = next.map(|at| sets[at as usize]);
+            sets.push(self.diagrams().join(self.level(Variable::State(*bit)), low, high));
+        }
+        hopes.iter().map(|root| sets[*root as usize]).collect()
+    }
 }
 
 impl Prospects {

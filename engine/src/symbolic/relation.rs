@@ -4,24 +4,56 @@ use std::collections::BTreeMap;
 
 use super::diagram::{Diagrams, Level, Set};
 use super::space::Space;
-use crate::commitment::CODE_BITS;
+use crate::commitment::{CODE_BITS, CommitmentState, States};
 use crate::ids::{Bit, CommitmentId};
 use crate::machine::{Frame, Logic, Machine, Transition, Variable, code_bits};
+use crate::protocol::Event;
 
 /// Every state at once, part of the way through a move.
-pub(super) struct Moving<'a> {
+pub struct Moving<'a> {
     space: &'a Space,
     /// The new values, as functions of the state before the move and of the inputs.
     written: BTreeMap<Bit, Set>,
-    /// Where the move creates an instance of each commitment.
-    pub births: BTreeMap<CommitmentId, Set>,
+    /// In order.
+    pub recodings: Vec<Recoding>,
+}
+
+/// A commitment's code before and after one step of a move.
+pub struct Recoding {
+    pub commitment: CommitmentId,
+    pub old: [Set; CODE_BITS],
+    pub new: [Set; CODE_BITS],
 }
 
 impl<'a> Moving<'a> {
     pub fn through(space: &'a Space, machine: &Machine, transition: &Transition) -> Self {
-        let mut moving = Self { space, written: BTreeMap::new(), births: BTreeMap::new() };
+        let mut moving = Self { space, written: BTreeMap::new(), recodings: Vec::new() };
         machine.apply(transition, &mut moving);
         moving
+    }
+
+    /// The bits that the move can change, with their new values.
+    pub fn changes(&self) -> impl Iterator<Item = (Bit, Set)> {
+        let written = self.written.iter().map(|(bit, value)| (*bit, *value));
+        written.filter(|(bit, value)| *value != self.space.read(Variable::State(*bit)))
+    }
+
+    /// Where the move takes a commitment into `states`, if only for a round.
+    pub fn enters(&self, commitment: CommitmentId, states: States) -> Set {
+        let steps = self.recodings.iter().filter(|step| step.commitment == commitment);
+        let states = if states == States::Created { States::Active } else { states };
+        let is_in = |code| self.space.coded(code, states);
+        self.space.any(steps.map(|step| self.space.without(is_in(&step.new), is_in(&step.old))))
+    }
+
+    /// Where the state after the move is one of `states`.
+    pub fn leads_into(&self, states: Set) -> Set {
+        let Space { order, .. } = self.space;
+        self.space.diagrams().map(states, |diagrams, node| {
+            let written = self.written.get(&order[node.level as usize / 2]).copied();
+            let test = written.unwrap_or_else(|| diagrams.variable(node.level));
+            diagrams.choose(test, node.high, node.low)
+        })
     }
 }
 
@@ -54,30 +86,53 @@ impl Frame for Moving<'_> {
     }
 
     fn recoded(&mut self, commitment: CommitmentId, first_bit: Bit, old: &[Set]) {
-        let active = self.read(Variable::State(code_bits(first_bit)[CODE_BITS - 1]));
-        let mut diagrams = self.space.diagrams();
-        let born = diagrams.choose(old[CODE_BITS - 1], Set::EMPTY, active);
-        let births = self.births.entry(commitment).or_default();
-        *births = diagrams.or(*births, born);
+        let new = code_bits(first_bit).map(|bit| self.read(Variable::State(bit)));
+        self.recodings.push(Recoding { commitment, old: std::array::from_fn(|at| old[at]), new });
     }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Direction {
+pub enum Direction {
     Forward,
     Backward,
 }
 
 /// The pairs of states that a transition joins. It does not mention the bits that it leaves alone.
-pub(super) struct Relation {
+#[derive(Clone)]
+pub struct Relation {
     pub pairs: Set,
     /// Sorted. The level after each stands for its bit after the move.
-    written: Vec<Level>,
+    pub written: Vec<Level>,
     number: u32,
 }
 
 impl Space {
-    pub fn relations(&self, machine: &Machine) -> Vec<Relation> {
+    /// Where four bits code one of `states`.
+    pub fn coded(&self, code: &[Set; CODE_BITS], states: States) -> Set {
+        match states {
+            States::Active => code[CODE_BITS - 1],
+            States::Created => self.not(&self.coded(code, States::Exactly(CommitmentState::Null))),
+            States::Exactly(state) => {
+                self.all(
+                    (0..CODE_BITS)
+                        .map(|at| if state.code_bit(at) { code[at] } else { self.not(&code[at]) }),
+                )
+            }
+        }
+    }
+
+    /// For each transition, its steps that are enabled: a message loses none of `hopes`.
+    pub fn legal_relations(&self, machine: &Machine, hopes: &[Set]) -> Vec<Relation> {
+        let mut legal = self.relations(machine);
+        for (relation, (event, _)) in legal.iter_mut().zip(&machine.transitions) {
+            for hope in hopes.iter().filter(|_| matches!(event, Event::Message(_))) {
+                relation.never_leave(&mut self.diagrams(), *hope);
+            }
+        }
+        legal
+    }
+
+    pub(super) fn relations(&self, machine: &Machine) -> Vec<Relation> {
         machine
             .transitions
             .iter()
@@ -87,24 +142,16 @@ impl Space {
 
     fn relation(&self, machine: &Machine, transition: &Transition) -> Relation {
         let mut pairs = transition.guard.run(self)[0];
-        let moved = Moving::through(self, machine, transition);
-        let (mut diagrams, mut written) = (self.diagrams(), Vec::new());
-        for (bit, value) in moved.written {
-            let level = self.level(Variable::State(bit));
-            if value != diagrams.variable(level) {
-                let (after, negated) = (diagrams.variable(level + 1), diagrams.not(value));
-                let agrees = diagrams.choose(after, value, negated);
-                pairs = diagrams.and(pairs, agrees);
-                written.push(level);
-            }
+        let mut written = Vec::new();
+        for (bit, value) in Moving::through(self, machine, transition).changes() {
+            let (level, mut diagrams) = (self.level(Variable::State(bit)), self.diagrams());
+            let (after, negated) = (diagrams.variable(level + 1), diagrams.not(value));
+            let agrees = diagrams.choose(after, value, negated);
+            pairs = diagrams.and(pairs, agrees);
+            written.push(level);
         }
         written.sort_unstable();
-        // Any node among the inputs can be satisfied, and they are free to turn out either way.
-        let inputs = self.level(Variable::Input(0));
-        let pairs = diagrams.map(pairs, |diagrams, node| match node.level >= inputs {
-            true => Set::FULL,
-            false => diagrams.join(node.level, node.low, node.high),
-        });
+        let pairs = self.for_some_inputs(pairs);
         Relation {
             pairs,
             written,
@@ -125,7 +172,7 @@ impl Relation {
     }
 
     /// Drops the pairs that begin in `states` and end outside.
-    pub fn never_leave(&mut self, diagrams: &mut Diagrams, states: Set) {
+    fn never_leave(&mut self, diagrams: &mut Diagrams, states: Set) {
         let after = diagrams.map(states, |diagrams, node| {
             diagrams.join(node.level + Level::from(self.writes(node.level)), node.low, node.high)
         });

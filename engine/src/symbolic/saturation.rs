@@ -10,12 +10,13 @@ use super::diagram::{Diagrams, Level, Set};
 use super::relation::{Direction, Relation};
 use super::space::Space;
 
-pub(super) struct Saturation<'a> {
+pub struct Saturation<'a> {
     space: &'a Space,
     /// By their first level.
     relations: Vec<(Level, &'a Relation)>,
     direction: Direction,
     closed: FxHashMap<(Set, Set, usize), Set>,
+    stepped: FxHashMap<(Set, usize), Set>,
 }
 
 impl<'a> Saturation<'a> {
@@ -29,13 +30,42 @@ impl<'a> Saturation<'a> {
             .filter_map(|relation| Some((relation.top(&space.diagrams())?, relation)));
         let mut relations: Vec<_> = placed.collect();
         relations.sort_by_key(|(top, _)| *top);
-        Self { space, relations, direction, closed: FxHashMap::default() }
+        let (closed, stepped) = Default::default();
+        Self { space, relations, direction, closed, stepped }
     }
 
     /// `states`, and all that steps within `universe` lead to from them, or from which they lead
     /// there.
     pub fn close(&mut self, states: Set, universe: Set) -> Set {
         self.close_from(&mut self.space.diagrams(), states, universe, 0)
+    }
+
+    /// The states that one step leads to from `states`, or from which it leads there.
+    pub fn step(&mut self, states: Set) -> Set {
+        self.step_from(&mut self.space.diagrams(), states, 0)
+    }
+
+    fn step_from(&mut self, diagrams: &mut Diagrams, states: Set, first: usize) -> Set {
+        let Some((top, relation)) = self.relations.get(first).copied() else { return Set::EMPTY };
+        if states == Set::EMPTY || diagrams.is_exhausted() {
+            return Set::EMPTY;
+        }
+        if let Some(stepped) = self.stepped.get(&(states, first)) {
+            return *stepped;
+        }
+        let node = diagrams.top(states);
+        diagrams.spend(1);
+        let stepped = if node.level < top {
+            let [low, high] =
+                [node.low, node.high].map(|side| self.step_from(diagrams, side, first));
+            diagrams.join(node.level, low, high)
+        } else {
+            let image = relation.image(diagrams, states, self.direction);
+            let others = self.step_from(diagrams, states, first + 1);
+            diagrams.or(image, others)
+        };
+        self.stepped.insert((states, first), stepped);
+        stepped
     }
 
     /// The closure under the relations from `first` on.
@@ -53,6 +83,7 @@ impl<'a> Saturation<'a> {
         if let Some(closed) = self.closed.get(&(states, universe, first)) {
             return *closed;
         }
+        diagrams.spend(1);
         let level = diagrams.top(states).level.min(diagrams.top(universe).level);
         let closed = if level < top {
             let (states, universe) =

@@ -46,6 +46,7 @@ pub(crate) enum Item {
     Constraint(Expr),
     Outcome(Name, Expr),
     Prefer(Vec<Vec<Name>>),
+    Property { name: Name, is_fair: bool, formula: Expr },
 }
 
 #[derive(Debug)]
@@ -208,6 +209,7 @@ pub(crate) struct Map {
     pub name: Name,
     pub from: Name,
     pub to: Name,
+    pub entries: Vec<(Name, Vec<Expr>)>,
 }
 
 impl Item {

@@ -1,4 +1,4 @@
-//! Expressions, loosest first: `or`, `and`, `before`, `not` and `never`, comparisons, `+ -`, `*`.
+//! Expressions, loosest first: `->`, `or`, `and`, `before`, `not` and `never`, comparisons, `+ -`, `*`.
 
 use rust_decimal::Decimal;
 
@@ -11,11 +11,21 @@ use crate::source::Span;
 use crate::term::Relation;
 use crate::value::{Operator, Value};
 
+const TEMPORAL: [&str; 6] = ["AG", "AF", "AX", "EG", "EF", "EX"];
 const HELP: &str = "write a fact such as `pay`, a state such as `detached(c)`, or a comparison";
 
 impl Parser<'_> {
     pub fn expression(&mut self) -> Parsed<Expr> {
-        self.nested(|parser| parser.joined("or", ExprKind::Any, Self::conjunction))
+        self.nested(|parser| {
+            let premise = parser.joined("or", ExprKind::Any, Self::conjunction)?;
+            if !(parser.is_temporal && parser.eat_continuing("->")) {
+                return Ok(premise);
+            }
+            let start = premise.span;
+            let denied = Expr { kind: ExprKind::Not(Box::new(premise)), span: start };
+            let either = vec![denied, parser.expression()?];
+            Ok(parser.finish(start, ExprKind::Any(either)))
+        })
     }
 
     /// `name` or `name(label: value, ...)`.
@@ -69,6 +79,11 @@ impl Parser<'_> {
     }
 
     fn negation(&mut self) -> Parsed<Expr> {
+        if self.is_temporal && TEMPORAL.contains(&self.text_of(self.peek())) {
+            let operator = self.name("an operator", HELP)?;
+            let (start, operand) = (operator.span, self.nested(Self::negation)?);
+            return Ok(self.finish(start, ExprKind::Call(operator, vec![operand])));
+        }
         let negate = match self.peek().kind {
             Kind::Not => ExprKind::Not,
             Kind::Never => ExprKind::Never,

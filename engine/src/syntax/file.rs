@@ -67,12 +67,12 @@ impl Parser<'_> {
         let from = self.name("a protocol", help)?;
         self.expect(Kind::Arrow, "`->`", help)?;
         let to = self.name("a protocol", help)?;
-        self.block(|parser| {
-            parser.name("a name", help)?;
+        let entries = self.block(|parser| {
+            let name = parser.name("a name", help)?;
             parser.expect(Kind::Assign, "`=`", help)?;
-            parser.separated(Kind::Comma, Self::expression)
+            Ok((name, parser.separated(Kind::Comma, Self::expression)?))
         })?;
-        Ok(Map { name, from, to })
+        Ok(Map { name, from, to, entries })
     }
 
     fn happening(&mut self) -> Parsed<Happening> {

@@ -17,6 +17,8 @@ pub(super) struct Parser<'a> {
     /// Inside parentheses a line break is white space.
     open_parentheses: usize,
     pub nesting: usize,
+    /// Whether an expression may have `->` and the operators of CTL.
+    pub is_temporal: bool,
     pub faults: Vec<Fault>,
     pub skipped_names: Vec<SmolStr>,
 }
@@ -31,6 +33,7 @@ impl<'a> Parser<'a> {
             position: 0,
             open_parentheses: 0,
             nesting: 0,
+            is_temporal: false,
             faults: Vec::new(),
             skipped_names: Vec::new(),
         }

@@ -10,7 +10,7 @@ use crate::limits;
 use crate::protocol::Repeat;
 use crate::value::Value;
 
-const ITEMS: [&str; 13] = [
+const ITEMS: [&str; 15] = [
     "roles",
     "fact",
     "define",
@@ -22,6 +22,8 @@ const ITEMS: [&str; 13] = [
     "constraint",
     "outcome",
     "prefer",
+    "property",
+    "fair",
     "role",
     "facts",
 ];
@@ -58,6 +60,17 @@ impl Parser<'_> {
                 let name =
                     self.introduced(Kind::Colon, "`:`", "write `outcome name: a before b`")?;
                 Item::Outcome(name, self.expression()?)
+            }
+            word @ ("property" | "fair") => {
+                let help = "write `property name: AG (pay -> AF goods)`, with `fair` before it if you like";
+                if word == "fair" {
+                    self.expect_word("property", help)?;
+                }
+                let name = self.introduced(Kind::Colon, "`:`", help)?;
+                self.is_temporal = true;
+                let formula = self.expression();
+                self.is_temporal = false;
+                Item::Property { name, is_fair: word == "fair", formula: formula? }
             }
             _ => {
                 let help = "write `prefer best > middling, fair > worst`";

@@ -106,6 +106,12 @@ impl Meetings {
         Ok(Self { seats, listed: listed.collect::<Result<_, _>>()?, has_weights })
     }
 
+    /// The populations and kinds that a role is picked from.
+    #[cfg(feature = "analysis")]
+    pub fn pools(&self, role: RoleId) -> &[String] {
+        self.seats.iter().find(|seat| seat.role == role).map_or(&[], |seat| &seat.from)
+    }
+
     /// The first that each role could be given, to play it where a rule's `start` names nobody.
     pub fn usual(&self, roster: &Roster) -> impl Iterator<Item = (RoleId, usize)> {
         let first = |seat: &Seat| {

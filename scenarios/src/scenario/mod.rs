@@ -1,5 +1,7 @@
 //! Scenarios: a protocol with its populations, their circumstances, and what to measure.
 
+#[cfg(feature = "analysis")]
+mod casts;
 mod circumstances;
 mod conduct;
 mod document;

@@ -29,13 +29,13 @@ const MAX_MOVES: u64 = 10_000;
 /// See [`Scenario::prepare`].
 pub struct Model {
     scenario: Scenario,
-    written: Written,
+    pub(super) written: Written,
     graph: Graph,
     schedule: Schedule,
-    populations: Arc<[Population]>,
+    pub(super) populations: Arc<[Population]>,
     /// For each agent that the protocol's files declare.
     declared: Vec<Parameters>,
-    meetings: Meetings,
+    pub(super) meetings: Meetings,
     conducts: Conducts,
     figures: Figures,
 }

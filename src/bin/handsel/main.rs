@@ -1,7 +1,10 @@
 //! The `handsel` command.
 
 mod advise;
+mod analysing;
 mod check;
+mod compare;
+mod compliance;
 mod explain;
 mod export;
 mod fork;
@@ -11,6 +14,7 @@ mod output;
 mod players;
 mod playing;
 mod recorded;
+mod refine;
 mod replay;
 mod report;
 mod run;
@@ -20,6 +24,7 @@ mod sweep;
 mod target;
 mod telling;
 mod totals;
+mod verify;
 mod watching;
 
 use std::process::ExitCode;
@@ -38,6 +43,7 @@ Examples:
   handsel sweep market -o market.csv && handsel report market.csv
   handsel advise exchange --role customer --after rfq,quote
   handsel check my-protocol.hsl
+  handsel verify purchase-standoff
 
 Exit status: 0 fine, 1 a negative verdict, 2 bad input or usage.";
 
@@ -66,13 +72,19 @@ enum Command {
     Advise(advise::Advise),
     /// Report a file's errors and warnings
     Check(check::Check),
+    /// Find dead ends and other faults in a protocol and its agents, and check its properties
+    Verify(verify::Verify),
+    /// Say how a change to a protocol changes its runs
+    Compare(compare::Compare),
+    /// Check that one protocol refines another under a map
+    Refine(refine::Refine),
     /// Check a journal and rebuild its states, under its own protocol or another
     Replay(replay::Replay),
     /// Say why an agent sent or waited at a record, and where a better outcome was lost
     Explain(explain::Explain),
     /// Play a recorded enactment on from a record, with other agents or policies
     Fork(Box<fork::Fork>),
-    /// Write a journal as JSON Lines, CSV, XES or a sequence diagram
+    /// Write a journal or a protocol in another tool's format, or draw it
     Export(export::Export),
     /// Write one HTML page about a journal or a sweep
     Report(report::Report),
@@ -90,6 +102,9 @@ fn main() -> ExitCode {
         Command::Merge(merge) => merge.execute(output),
         Command::Advise(advise) => advise.execute(output),
         Command::Check(check) => check.execute(output),
+        Command::Verify(verify) => verify.execute(output),
+        Command::Compare(compare) => compare.execute(output),
+        Command::Refine(refine) => refine.execute(output),
         Command::Replay(replay) => replay.execute(output),
         Command::Explain(explain) => explain.execute(output),
         Command::Fork(fork) => fork.execute(output),

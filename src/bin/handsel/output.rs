@@ -113,8 +113,9 @@ pub fn joined(items: impl IntoIterator<Item = impl Display>, separator: &str) ->
     if items.is_empty() { "none".to_owned() } else { plain(&items.join(separator)).into_owned() }
 }
 
-pub fn counted(count: u64, thing: &str) -> String {
-    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
+pub fn counted(count: impl Display, thing: &str) -> String {
+    let count = count.to_string();
+    format!("{count} {thing}{}", if count == "1" { "" } else { "s" })
 }
 
 /// Appends a line to a `String`, which cannot fail.

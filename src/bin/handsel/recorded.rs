@@ -73,7 +73,7 @@ impl Journal {
     pub fn ensure_apart_from(&self, path: &Path) -> anyhow::Result<()> {
         let is_same =
             path.canonicalize().is_ok_and(|it| self.path.canonicalize().is_ok_and(|own| it == own));
-        ensure!(!is_same, "{} is the journal itself", path.display());
+        ensure!(!is_same, "{} is the input itself", path.display());
         Ok(())
     }
 
@@ -98,6 +98,10 @@ pub struct Selecting {
 }
 
 impl Selecting {
+    pub fn is_everything(&self) -> bool {
+        self.enactments.is_empty() && self.through.is_none() && self.until.is_none()
+    }
+
     pub fn of(&self, journal: &Journal) -> anyhow::Result<Selection> {
         let enactments =
             self.enactments.iter().map(|which| journal.number(*which)).collect::<Result<_, _>>()?;

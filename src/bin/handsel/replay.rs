@@ -3,10 +3,12 @@
 use std::io::IsTerminal;
 use std::sync::Arc;
 
+use anyhow::{Context, ensure};
 use handsel::journal::{Cut, Kind, Reader, Selection, Standing};
 use handsel::{Divergence, Protocol, Summary, WhatIf};
 use serde::Serialize;
 
+use crate::analysing::{Likeness, Spending};
 use crate::narrate::Narrator;
 use crate::output::{
     BAD, FAINT, GOOD, Output, STRONG, Verdict, counted, listed, plain, print, push_line,
@@ -18,7 +20,8 @@ Examples:
   handsel replay orders.db
   handsel replay orders.db --enactment 7 --step
   handsel replay orders.db --until 2026-03-02T09:00:00Z --json
-  handsel replay orders.db --against stricter.hsl";
+  handsel replay orders.db --against stricter.hsl
+  handsel replay purchases.db --against purchase --compliance";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -38,6 +41,13 @@ pub struct Replay {
     step: bool,
     #[command(flatten, next_help_heading = "What if")]
     against: Against,
+    /// Ask instead whether each enactment subsumes a run of that protocol
+    #[arg(long, help_heading = "Compliance")]
+    compliance: bool,
+    #[command(flatten, next_help_heading = "Compliance")]
+    likeness: Likeness,
+    #[command(flatten)]
+    spending: Spending,
 }
 
 #[derive(Serialize)]
@@ -58,7 +68,20 @@ struct Compared {
 impl Replay {
     pub fn execute(self, output: Output) -> anyhow::Result<Verdict> {
         let (journal, selection) = (&self.journal, self.selecting.of(&self.journal)?);
-        if let Some(protocol) = self.against.compile(|| journal.read(Reader::module))? {
+        let against = self.against.compile(|| journal.read(Reader::module))?;
+        ensure!(self.compliance || !self.likeness.is_given(), "--by-facts goes with --compliance");
+        if self.compliance {
+            let protocol =
+                against.context("--compliance needs a protocol; name it with --against or -p")?;
+            return crate::compliance::judge(
+                (journal, &selection),
+                &protocol,
+                (&self.likeness, &self.spending),
+                self.quiet,
+                output,
+            );
+        }
+        if let Some(protocol) = against {
             return what_if(journal, &selection, protocol, self.quiet, output);
         }
         let is_told = !output.json
