@@ -26,4 +26,5 @@ pub use serde_json::json;
 #[doc = include_str!("../docs/policies.md")]
 #[cfg_attr(feature = "sqlite", doc = include_str!("../docs/journal.md"))]
 #[cfg_attr(feature = "simulate", doc = include_str!("../docs/scenarios.md"))]
+#[cfg_attr(feature = "analysis", doc = include_str!("../docs/verification.md"))]
 struct Manual;

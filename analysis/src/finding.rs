@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use handsel_engine::compiled::Bits;
 use handsel_engine::{Event, Protocol, Severity};
 use serde::Serialize;
 use smol_str::SmolStr;
@@ -10,6 +11,9 @@ use smol_str::SmolStr;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Trace {
     pub events: Vec<SmolStr>,
+    /// The comparisons that hold at its end, which the events' fields would have to bring about.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub holding: Vec<String>,
     /// What then repeats for ever.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub cycle: Vec<SmolStr>,
@@ -23,6 +27,14 @@ impl Trace {
         let events = events.into_iter().map(|event| protocol.event_name(event)).collect();
         Self { events, ..Self::default() }
     }
+
+    pub(crate) fn ending_in(self, protocol: &Protocol, state: &Bits) -> Self {
+        let holding = protocol.machine().comparisons().filter(|(bit, _)| state.get(bit.index()));
+        Self {
+            holding: holding.map(|(_, comparison)| protocol.spell(comparison)).collect(),
+            ..self
+        }
+    }
 }
 
 impl fmt::Display for Trace {
@@ -30,6 +42,9 @@ impl fmt::Display for Trace {
         match self.events.is_empty() {
             true => f.write_str("at the start")?,
             false => write!(f, "after {}", self.events.join(", "))?,
+        }
+        if !self.holding.is_empty() {
+            write!(f, ", where {}", self.holding.join(" and "))?;
         }
         match self.cycle.is_empty() {
             true => Ok(()),

@@ -5,4 +5,5 @@ pub mod journal;
 pub mod loading;
 pub mod peers;
 pub mod simulated;
+pub mod verifying;
 pub mod workload;

@@ -4,7 +4,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use handsel_bench::workload::Workload;
-use handsel_bench::{checked, journal, loading, peers, simulated};
+use handsel_bench::{checked, journal, loading, peers, simulated, verifying};
 
 const ROUNDS: usize = 5;
 /// Tells a child process which round of `population` to run.
@@ -27,13 +27,14 @@ fn main() -> Result<(), String> {
     if let Ok(which) = std::env::var(ONE_CROWD) {
         return one_crowd(&which).ok_or(format!("{ONE_CROWD} is not `CROWD SIZE`"));
     }
-    let benchmarks: [(&str, fn()); 6] = [
+    let benchmarks: [(&str, fn()); 7] = [
         ("population", population),
         ("purchase", || purchase(1_000)),
         ("single", || purchase(1)),
         ("sweep", sweep),
         ("loading", load),
         ("journal", journaled),
+        ("verify", verify),
     ];
     let wanted: Vec<_> = std::env::args().skip(1).collect();
     let names = benchmarks.map(|(name, _)| name);
@@ -117,6 +118,24 @@ fn sweep() {
         let [one, two] =
             [0, 1].map(|at| median(rounds.iter().map(|round| round[at].1).collect()).as_secs_f64());
         println!("| {name} | {} | {one:.2} | {two:.2} | {:.2} |", rounds[0][0].0, one / two);
+    }
+}
+
+fn verify() {
+    let rounds: Vec<_> = (0..ROUNDS)
+        .map(|_| (verifying::stateright(), verifying::handsel(8, verifying::INDEPENDENT)))
+        .collect();
+    let ((states, _), (verified, _)) = &rounds[0];
+    assert_eq!(verified.states.to_u64(), Some(*states as u64));
+    let theirs = median(rounds.iter().map(|(theirs, _)| theirs.1).collect()).as_secs_f64();
+    let ours = median(rounds.iter().map(|(_, ours)| ours.1).collect()).as_secs_f64();
+    println!("\n| 8 purchases, {states} states | seconds | × stateright |\n|---|---:|---:|");
+    println!("| stateright | {theirs:.2} | 1 |\n| Handsel | {ours:.4} | {:.0} |", theirs / ours);
+    println!("\n| 20 purchases | states | seconds |\n|---|---:|---:|");
+    for shape in verifying::SHAPES {
+        let (verified, times): (Vec<_>, _) =
+            (0..ROUNDS).map(|_| verifying::handsel(20, shape)).unzip();
+        println!("| {} | {} | {:.3} |", shape.0, verified[0].states, median(times).as_secs_f64());
     }
 }
 

@@ -1,6 +1,7 @@
 //! The `handsel` command, run as a user runs it.
 
 mod advise;
+mod analysis;
 mod cases;
 mod check;
 mod journal;

@@ -44,6 +44,7 @@ fn each_bundled_protocol_checks_and_runs_by_name_from_anywhere() {
         ("exchange", 5, 1),
         ("order", 5, 1),
         ("loan", 8, 1),
+        ("payments", 3, 1),
     ];
     let (empty, listed) = (folder(&[]), handsel("bundled --json").json());
     let studies = ["market", "contract-net", "normal-runs"];

@@ -1,13 +1,13 @@
 //! Translating rules, and the moves of roles without any, into transitions.
 
 use handsel_engine::compiled::{Bits, Extra, Logic, Meaning, Moving, Set, Variable, code_bits};
-use handsel_engine::rules::{
-    Action, BeliefId, Column, Condition, Rule, RuleId, Script, Test as Asked, Trigger,
-};
+use handsel_engine::rules::{Action, BeliefId, Rule, RuleId, Script, Trigger};
 use handsel_engine::{Bit, CommitmentState, Event, Protocol, RoleId, limits};
 use indexmap::{IndexMap, IndexSet};
 
+use super::abstraction::is_flag;
 use super::cases::{Case, Test, split};
+use super::effect::{Effect, Write};
 use super::{Arcs, Cast, Doer, Net, Place, Player, Subject, Transition};
 use crate::budget::{Allowance, Budget, OverBudget};
 use crate::system::{System, commitments};
@@ -169,34 +169,6 @@ impl Builder<'_> {
         }
     }
 
-    /// Where a condition can come out as `wanted`. A belief is an input past the comparisons.
-    fn able(&self, condition: &Condition, wanted: bool) -> Set {
-        let System { space, protocol, .. } = *self.system;
-        let exactly = |holds: Set| if wanted { holds } else { space.not(&holds) };
-        let each = |operands: &[Condition]| {
-            Vec::from_iter(operands.iter().map(|it| self.able(it, wanted)))
-        };
-        match &condition.test {
-            Asked::Constant(value) => exactly(if *value { Set::FULL } else { Set::EMPTY }),
-            Asked::Fact(bit) => exactly(space.read(Variable::State(*bit))),
-            Asked::State(commitment, states) => {
-                exactly(self.system.coded(space, *commitment, *states))
-            }
-            Asked::Not(operand) => self.able(operand, !wanted),
-            Asked::All(operands) if wanted => space.all(each(operands)),
-            Asked::Any(operands) if !wanted => space.all(each(operands)),
-            Asked::All(operands) | Asked::Any(operands) => space.any(each(operands)),
-            Asked::Believes(pattern) if wanted || matches_all(&pattern.columns) => {
-                exactly(space.read(Variable::Input(limits::COMPARISONS + pattern.belief.index())))
-            }
-            Asked::Compare(asked) => {
-                let tracked = protocol.machine().comparisons().find(|(_, it)| **it == **asked);
-                tracked.map_or(Set::FULL, |(bit, _)| exactly(space.read(Variable::State(bit))))
-            }
-            Asked::Believes(_) | Asked::Chance(..) => Set::FULL,
-        }
-    }
-
     fn add_moves(
         &mut self,
         name: String,
@@ -206,7 +178,8 @@ impl Builder<'_> {
     ) -> Result<(), OverBudget> {
         let System { space, protocol, .. } = *self.system;
         let condition = seated.and_then(|it| it.rule.condition.as_ref());
-        let mut enabled = condition.map_or(Set::FULL, |condition| self.able(condition, true));
+        let mut enabled =
+            condition.map_or(Set::FULL, |condition| self.system.able(condition, true));
         let mut effect = Effect::default();
         if let Some((event, transition)) =
             protocol.machine().transitions.iter().find(|it| Some(it.0) == event)
@@ -400,7 +373,7 @@ impl Builder<'_> {
         {
             let (place, mut arcs) = (self.belief(script, id), Arcs::default());
             let mut conditions = script.rules.iter().filter_map(|rule| rule.condition.as_ref());
-            let is_tested_empty = conditions.any(|it| self.needs_none(it, id));
+            let is_tested_empty = conditions.any(|it| self.system.needs_none(it, id));
             let verb = match self.net.places[place].tokens {
                 0 if actions().any(|it| matches!(it, Action::Add(added, _) if *added == id)) => {
                     let name = format!("{} may come to believe {}", script.name, belief.name);
@@ -433,58 +406,5 @@ impl Builder<'_> {
                 });
             }
         }
-    }
-
-    /// Whether a condition can hold only when a belief has no row.
-    fn needs_none(&self, condition: &Condition, belief: BeliefId) -> bool {
-        let has_row = self.system.space.read(Variable::Input(limits::COMPARISONS + belief.index()));
-        !self.system.space.meet(&[self.able(condition, true), has_row])
-    }
-}
-
-fn matches_all(columns: &[Column]) -> bool {
-    columns.iter().all(|column| !matches!(column, Column::Equal(_)))
-}
-
-/// Whether a belief's rules can only ever add one and the same row.
-fn is_flag(script: &Script, belief: BeliefId) -> bool {
-    use handsel_engine::rules::{Local, Term};
-    let added =
-        script.rules.iter().flat_map(|rule| &rule.actions).filter_map(|action| match action {
-            Action::Add(to, row) if *to == belief => Some(row),
-            _ => None,
-        });
-    let first = script.initial_beliefs.iter().filter(|(it, _)| *it == belief).map(|(_, row)| row);
-    let rows: IndexSet<_> = added.chain(first).collect();
-    let varies = |leaf: &Term| {
-        !matches!(leaf, Term::Literal(_) | Term::Local(Local::Parameter(_) | Local::Player(_)))
-    };
-    rows.len() == 1 && !rows[0].iter().any(|term| term.any_leaf(&mut |leaf| varies(leaf)))
-}
-
-/// What a move does, as sets of the states before it.
-#[derive(Default)]
-struct Effect {
-    writes: Vec<Write>,
-    /// Each rule's place, and where it is armed.
-    arms: Vec<(usize, Set)>,
-}
-
-/// One bit, or the bits of one commitment.
-struct Write {
-    first_bit: Bit,
-    /// For each bit, before and after.
-    values: Vec<[Set; 2]>,
-    changes: Set,
-}
-
-impl Effect {
-    fn questions(&self, System { space, .. }: &System<'_>) -> Vec<Set> {
-        let writes = self.writes.iter().flat_map(|Write { values, changes, .. }| {
-            [*changes]
-                .into_iter()
-                .chain(values.iter().flatten().map(|value| space.and(changes, value)))
-        });
-        writes.chain(self.arms.iter().map(|(_, arms)| *arms)).collect()
     }
 }

@@ -4,11 +4,14 @@
 //! beliefs. Values are abstracted away: a token stands for any row, and a test of values may come out
 //! either way.
 
+mod abstraction;
 mod arcs;
 mod build;
 mod cases;
 mod coherence;
+mod effect;
 mod markings;
+mod standstill;
 
 use std::sync::Arc;
 

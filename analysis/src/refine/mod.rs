@@ -171,7 +171,7 @@ impl Refiner<'_> {
             });
             facts.chain(moved).collect()
         });
-        let trace = Trace::of(&self.mapping.lower, path.events.iter().copied());
+        let trace = path.trace(&self.mapping.lower);
         Failure { check, message, trace: Some(trace), meanings: meanings.collect() }
     }
 }

@@ -1,7 +1,7 @@
 //! Shortest paths.
 
-use handsel_engine::Event;
 use handsel_engine::compiled::{Bits, Direction, Logic, Saturation, Set};
+use handsel_engine::{Event, Protocol};
 
 use super::System;
 use crate::finding::Trace;
@@ -20,6 +20,10 @@ impl Path {
 
     pub fn end(&self) -> &Bits {
         &self.states[self.events.len()]
+    }
+
+    pub fn trace(&self, protocol: &Protocol) -> Trace {
+        Trace::of(protocol, self.events.iter().copied()).ending_in(protocol, self.end())
     }
 
     /// `rest` begins where this one ends.
@@ -79,7 +83,7 @@ impl System<'_> {
     }
 
     pub fn trace_to(&self, goal: Set) -> Option<Trace> {
-        self.path_to(goal).map(|path| Trace::of(self.protocol, path.events))
+        self.path_to(goal).map(|path| path.trace(self.protocol))
     }
 
     /// Every state on it but the last lies in `within`.

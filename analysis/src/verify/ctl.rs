@@ -8,7 +8,7 @@ use handsel_engine::compiled::{Logic, Relation, Set, Temporal};
 use serde::Serialize;
 use smol_str::SmolStr;
 
-use crate::finding::{Finding, Kind, Trace};
+use crate::finding::{Finding, Kind};
 use crate::system::{Path, System, commitments};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -33,7 +33,7 @@ pub(super) fn check(
             let mut witness =
                 Witness { path: Path::at(&system.start), cycle_from: None, rests: false };
             checker.show(&denial, &mut witness);
-            let mut trace = Trace::of(system.protocol, witness.path.events);
+            let mut trace = witness.path.trace(system.protocol);
             trace.cycle = witness.cycle_from.map_or_else(Vec::new, |at| trace.events.split_off(at));
             let how = if witness.rests { " if nothing more happens" } else { "" };
             let message = format!("the property `{name}` fails{how}");

@@ -112,12 +112,10 @@ impl Space {
         match states {
             States::Active => code[CODE_BITS - 1],
             States::Created => self.not(&self.coded(code, States::Exactly(CommitmentState::Null))),
-            States::Exactly(state) => {
-                self.all(
-                    (0..CODE_BITS)
-                        .map(|at| if state.code_bit(at) { code[at] } else { self.not(&code[at]) }),
-                )
-            }
+            States::Exactly(state) => self.all(
+                (0..CODE_BITS)
+                    .map(|at| if state.code_bit(at) { code[at] } else { self.not(&code[at]) }),
+            ),
         }
     }
 

@@ -201,7 +201,7 @@ impl<'m> History<'m> {
         proposed
     }
 
-    fn holds(&self, condition: &Condition) -> bool {
+    pub fn holds(&self, condition: &Condition) -> bool {
         match condition {
             Condition::Fact(fact) => self.facts.contains(fact),
             Condition::Defined(at) => self.holds(&self.model.defines[*at]),

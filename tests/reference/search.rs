@@ -11,15 +11,15 @@ const MOST_SITUATIONS: usize = 1_500;
 
 /// All that the future can depend on. Histories that agree in it are searched once, so loops end.
 #[derive(PartialEq, Eq, Hash)]
-struct Key {
-    facts: BTreeSet<Fact>,
-    statuses: Vec<Status>,
-    counts: Vec<usize>,
+pub struct Key {
+    pub facts: BTreeSet<Fact>,
+    pub statuses: Vec<Status>,
+    pub counts: Vec<usize>,
     order: Vec<Event>,
 }
 
 impl Key {
-    fn of(history: &History) -> Self {
+    pub fn of(history: &History) -> Self {
         let model = history.model;
         let counted = |&m: &usize| matches!(model.messages[m].repeat, Repeat::Times(_));
         let counts = (0..model.messages.len()).filter(counted).map(|m| history.sendings(m).count());
