@@ -11,9 +11,11 @@
 pub use handsel_agents::*;
 #[cfg(feature = "analysis")]
 pub use handsel_analysis as analysis;
+#[cfg(feature = "audit")]
+pub use handsel_audit as audit;
 pub use handsel_engine::{
     self as engine, Advice, Choice, CommitmentState, Decimal, Duration, Obligation, Protocol,
-    Refusal, Time, Type, Value,
+    Refusal, Time, Type, Value, Zone,
 };
 pub use handsel_policies::{self as policies, Answer, Policy, PolicyError, PolicyExt, Situation};
 #[cfg(feature = "reports")]

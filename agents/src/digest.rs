@@ -9,13 +9,20 @@ pub(crate) fn of_move(step: Move<'_>, began: Time) -> u64 {
     let (event, fields) = step.parts();
     let code = match event {
         Event::Message(message) => message.index() << 2,
-        Event::Timeout(timeout) => timeout.commitment.index() << 2 | 2 | timeout.lapse as usize,
+        Event::Timeout(timeout) => {
+            timeout.commitment.index() << 2 | [2, 3, 1][timeout.lapse as usize]
+        }
     };
     fields
         .iter()
         .flatten()
         .fold(Dice::new(code as u64), |dice, value| mix(dice, value, began))
         .bits()
+}
+
+#[cfg(feature = "sqlite")]
+pub(crate) fn of_text(text: &str) -> u64 {
+    mix_bytes(Dice::new(0), text.as_bytes()).bits()
 }
 
 /// Takes in the next move.

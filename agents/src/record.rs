@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use handsel_engine::{Choice, CommitmentState, Consequences, Duration, Protocol, Time};
+use handsel_engine::{
+    Choice, CommitmentState, Consequences, Duration, Instance, MessageId, Protocol, Time, Value,
+};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
@@ -96,6 +98,9 @@ pub struct Sent {
     /// The violated commitments that it performed after all.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub late: Vec<SmolStr>,
+    /// Why it was not enabled. Only an audit takes such a message.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deviation: Option<String>,
     /// `None` if it came from outside, or for a subscriber in another role.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub decision: Option<Decision>,
@@ -104,6 +109,36 @@ pub struct Sent {
     pub id: Option<SmolStr>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub effects: Vec<Effect>,
+}
+
+impl Sent {
+    /// Without what only its sender knows.
+    pub(crate) fn of(
+        protocol: &Protocol,
+        message: MessageId,
+        fields: &[Option<Value>],
+        consequences: &Consequences,
+    ) -> Self {
+        let message = &protocol.messages()[message];
+        let named = message.fields.iter().zip(fields);
+        let late =
+            consequences.late.iter().map(|late| &protocol.commitments()[late.commitment].name);
+        Self {
+            message: message.name.clone(),
+            sender: protocol.roles()[message.sender].clone(),
+            fields: named
+                .filter_map(|(typed, value)| {
+                    Some((typed.name.to_string(), value.as_ref()?.to_json()))
+                })
+                .collect(),
+            changes: Shift::all(protocol, consequences),
+            late: late.cloned().collect(),
+            deviation: consequences.deviation.as_ref().map(ToString::to_string),
+            decision: None,
+            id: None,
+            effects: Vec::new(),
+        }
+    }
 }
 
 /// A policy's answer that led to no move.
@@ -124,14 +159,24 @@ pub struct Declined {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Shift {
     pub commitment: SmolStr,
+    /// Which instance it is, with `per`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub instance: Option<Instance>,
     pub from: CommitmentState,
     pub to: CommitmentState,
 }
 
 impl Shift {
+    /// The commitment's name, and its instance's number if it has one.
+    pub fn subject(&self) -> String {
+        let number = self.instance.map(|number| format!(" #{number}"));
+        format!("{}{}", self.commitment, number.unwrap_or_default())
+    }
+
     pub fn all(protocol: &Protocol, consequences: &Consequences) -> Vec<Self> {
         let shifts = consequences.changes.iter().map(|change| Self {
             commitment: protocol.commitments()[change.commitment].name.clone(),
+            instance: change.instance,
             from: change.from,
             to: change.to,
         });
@@ -188,6 +233,8 @@ pub enum Ending {
     Idle,
     /// The host ended it.
     Closed,
+    /// The log that it was audited from says no more. It may have gone on.
+    LogEnds,
     /// Its agents reached the limit of moves. `by` is the rule, message or role that went on.
     MoveLimit { limit: u64, by: SmolStr },
     /// Its rules, and those of the enactments that they started, reached the limit of starts.
@@ -207,6 +254,7 @@ impl fmt::Display for Ending {
             Self::Quiet => f.write_str("every agent waits"),
             Self::Idle => f.write_str("it was idle for too long"),
             Self::Closed => f.write_str("the host ended it"),
+            Self::LogEnds => f.write_str("the log says no more"),
             Self::MoveLimit { limit, by } => write!(f, "`{by}` reached the limit of {limit} moves"),
             Self::StartLimit { limit, by } => {
                 write!(f, "`{by}` reached the limit of {limit} enactments started")

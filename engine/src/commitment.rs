@@ -8,10 +8,11 @@ use smol_str::SmolStr;
 
 use crate::bits::Bits;
 use crate::ids::{Bit, CommitmentId, Roles};
+use crate::per::Per;
 use crate::source::Span;
 use crate::term::FieldRef;
 use crate::unknown::{Unknown, find};
-use crate::value::Duration;
+use crate::value::{Duration, Period};
 
 /// The number of state bits that code a commitment's state.
 pub const CODE_BITS: usize = 4;
@@ -132,10 +133,22 @@ impl States {
     }
 }
 
+/// Counts the instances of a commitment with `per`, from 1.
+pub type Instance = std::num::NonZeroU32;
+
+/// A violated commitment that is performed after all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Late {
+    pub commitment: CommitmentId,
+    pub instance: Option<Instance>,
+}
+
 /// One step in a commitment's life.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Change {
     pub commitment: CommitmentId,
+    /// `None` unless it has `per`.
+    pub instance: Option<Instance>,
     pub from: CommitmentState,
     pub to: CommitmentState,
 }
@@ -160,21 +173,31 @@ impl Change {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Deadline {
     Within(Duration),
+    /// To the end of the period's last day.
+    Calendar(Period),
     /// Within the latest value of a `duration` field.
     WithinField(FieldRef),
     /// By the latest value of a `time` field.
     By(FieldRef),
 }
 
-/// The two ways in which a deadline passes.
+impl Deadline {
+    pub fn field(self) -> Option<FieldRef> {
+        if let Self::WithinField(field) | Self::By(field) = self { Some(field) } else { None }
+    }
+}
+
+/// The ways in which a deadline passes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Lapse {
     Expiry,
     Violation,
+    /// What was to be kept has been kept for long enough.
+    Fulfilment,
 }
 
 impl Lapse {
-    pub(crate) const ALL: [Self; 2] = [Self::Expiry, Self::Violation];
+    pub const ALL: [Self; 3] = [Self::Expiry, Self::Violation, Self::Fulfilment];
 
     pub(crate) fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|lapse| lapse.leads_to().name() == name)
@@ -184,7 +207,7 @@ impl Lapse {
     pub fn runs_while(self) -> CommitmentState {
         match self {
             Self::Expiry => CommitmentState::Conditional,
-            Self::Violation => CommitmentState::Detached,
+            Self::Violation | Self::Fulfilment => CommitmentState::Detached,
         }
     }
 
@@ -192,6 +215,7 @@ impl Lapse {
         match self {
             Self::Expiry => CommitmentState::Expired,
             Self::Violation => CommitmentState::Violated,
+            Self::Fulfilment => CommitmentState::Discharged,
         }
     }
 }
@@ -203,14 +227,17 @@ pub struct Timeout {
     pub lapse: Lapse,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Commitment {
     pub name: SmolStr,
     pub debtors: Roles,
     pub creditors: Roles,
-    pub(crate) deadlines: [Option<Deadline>; 2],
+    pub per: Option<Per>,
+    /// With `keep`, its condition.
+    pub(crate) kept: Option<Span>,
+    pub(crate) deadlines: [Option<Deadline>; Lapse::ALL.len()],
     pub(crate) first_bit: Bit,
-    /// Its place among an enactment's clocks, if it has a deadline.
+    /// Its place among an enactment's clocks, if it has a deadline and no `per`.
     pub(crate) clock: Option<usize>,
     pub(crate) span: Span,
     pub(crate) terms: Span,
@@ -219,5 +246,17 @@ pub struct Commitment {
 impl Commitment {
     pub fn deadline(&self, lapse: Lapse) -> Option<Deadline> {
         self.deadlines[lapse as usize]
+    }
+
+    /// The deadline that runs in a state.
+    #[inline]
+    pub fn deadline_while(&self, state: CommitmentState) -> Option<(Lapse, Deadline)> {
+        let mut lapses = Lapse::ALL.into_iter().filter(|lapse| lapse.runs_while() == state);
+        lapses.find_map(|lapse| Some((lapse, self.deadline(lapse)?)))
+    }
+
+    /// Whether it is to `keep` something so, not to bring it about.
+    pub fn is_upkeep(&self) -> bool {
+        self.kept.is_some()
     }
 }

@@ -1,7 +1,7 @@
 //! Conditions with their names resolved and their types checked.
 
 use crate::commitment::States;
-use crate::ids::{BeliefId, Bit, CommitmentId, VariableId};
+use crate::ids::{BeliefId, Bit, CommitmentId, MessageId, VariableId};
 use crate::source::Span;
 use crate::term::{Comparison, Term};
 
@@ -9,6 +9,35 @@ use crate::term::{Comparison, Term};
 pub struct Condition {
     pub test: Test,
     pub(crate) span: Span,
+}
+
+impl Condition {
+    /// What `and` and `or` join in it.
+    pub(crate) fn parts(&self) -> Vec<&Self> {
+        match &self.test {
+            Test::All(operands) | Test::Any(operands) => {
+                operands.iter().flat_map(Self::parts).collect()
+            }
+            _ => vec![self],
+        }
+    }
+
+    /// The same, and within each `not` too.
+    pub(crate) fn atoms(&self) -> Vec<&Self> {
+        let atoms = self.parts().into_iter().flat_map(|part| match &part.test {
+            Test::Not(operand) => operand.atoms(),
+            _ => vec![part],
+        });
+        atoms.collect()
+    }
+
+    pub(crate) fn mentions(&self, message: MessageId) -> bool {
+        self.atoms().iter().any(|atom| match &atom.test {
+            Test::Fact(bit) => bit.index() == message.index(),
+            Test::Compare(comparison) => comparison.mentions(message),
+            _ => false,
+        })
+    }
 }
 
 #[derive(Clone, Debug)]

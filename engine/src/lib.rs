@@ -28,6 +28,7 @@ mod ids;
 pub mod limits;
 mod machine;
 mod module;
+mod per;
 mod picture;
 mod preference;
 mod property;
@@ -56,19 +57,22 @@ pub use rust_decimal::Decimal;
 
 pub use crate::advice::{Advice, Prospect};
 pub use crate::commitment::{
-    Change, Commitment, CommitmentState, Deadline, Lapse, States, Timeout,
+    Change, Commitment, CommitmentState, Deadline, Instance, Lapse, Late, States, Timeout,
 };
 pub use crate::diagnostic::{Diagnostic, Diagnostics, Severity};
 pub use crate::enactment::{
     Aim, Enactment, Move, Obligation, Readings, Refusal, Routine, Sight, Trail, Viewer,
 };
-pub use crate::graph::{Child, Choice, DEFAULT_CACHE_BYTES, Graph, Node, NodeKey, Step};
+pub use crate::graph::{Child, Choice, DEFAULT_CACHE_BYTES, Graph, Node, NodeKey, Regime, Step};
 pub use crate::ids::{Bit, CommitmentId, MessageId, OutcomeId, RoleId, Roles};
 pub use crate::machine::{Consequences, Remainder};
 pub use crate::module::{CompileError, Loader, Module, NoFiles};
+pub use crate::per::{Gauge, INSTANCES_COUNTED, Per};
 pub use crate::picture::{Arrow, Picture, Shape, TreeTooLarge, Vertex, mermaid_text};
 pub use crate::protocol::{Event, Message, Protocol, Repeat};
 pub use crate::source::Source;
 pub use crate::syntax::is_name;
 pub use crate::unknown::Unknown;
-pub use crate::value::{Duration, Fields, Time, TimeError, Type, Typed, Value, ValueError};
+pub use crate::value::{
+    Duration, Fields, Period, Time, TimeError, Type, Typed, Value, ValueError, Zone,
+};

@@ -17,6 +17,8 @@ pub const RULE_TESTS: usize = 200;
 pub const ROLES: usize = 64;
 /// Messages, facts, commitments, constraints or outcomes in a protocol, each.
 pub const DECLARATIONS: usize = 2_000;
+/// Commitments with `per` in a protocol.
+pub const TEMPLATES: usize = 64;
 /// Fields of a message, or columns of a belief.
 pub const FIELDS: usize = 256;
 /// Bits in a protocol's state.

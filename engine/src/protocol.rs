@@ -5,15 +5,16 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use smol_str::SmolStr;
 
-use crate::commitment::{Commitment, Timeout};
+use crate::commitment::{Commitment, Deadline, Timeout};
 use crate::ids::{Bit, CommitmentId, MessageId, OutcomeId, RoleId, Roles};
 use crate::machine::Machine;
+use crate::per::{Route, Template};
 use crate::preference::Preferences;
 use crate::script::Script;
 use crate::source::{Source, Span};
 use crate::symbolic::Prospects;
 use crate::syntax::ast::Expr;
-use crate::term::FieldRef;
+use crate::term::{FieldRef, Reading};
 use crate::unknown::{Unknown, find};
 use crate::value::Typed;
 
@@ -26,7 +27,7 @@ pub enum Repeat {
     Freely,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Message {
     pub name: SmolStr,
     pub sender: RoleId,
@@ -38,6 +39,8 @@ pub struct Message {
     /// Its fields' names in foreign logs.
     pub field_aliases: Vec<Option<SmolStr>>,
     /// Whether it repeats, or an effect changes its fact. If not, the fact tells its whole history.
+    pub(crate) may_recur: bool,
+    /// Whether it may recur, or the protocol sums or counts it: a log can have anything twice.
     pub(crate) tallied: bool,
     /// Where an enactment keeps its latest fields, then, if tallied, their sums and its count.
     pub(crate) first_slot: usize,
@@ -52,7 +55,7 @@ impl Message {
 
     /// Whether one enactment might see it sent more than once.
     pub fn may_recur(&self) -> bool {
-        self.tallied
+        self.may_recur
     }
 
     pub fn field(&self, name: &str) -> Result<usize, Unknown> {
@@ -80,7 +83,7 @@ pub(crate) enum Meaning {
 }
 
 /// The names that a protocol declares.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Vocabulary {
     pub roles: Vec<SmolStr>,
     pub messages: Vec<Message>,
@@ -125,6 +128,7 @@ pub struct Protocol {
     pub(crate) machine: Machine,
     pub(crate) preferences: Preferences,
     pub(crate) prospects: Prospects,
+    pub(crate) templates: Vec<Template>,
     pub(crate) scripts: Vec<Arc<Script>>,
     pub(crate) definitions: Vec<(String, Span)>,
     pub(crate) span: Span,
@@ -196,7 +200,25 @@ impl Protocol {
         find("fact", name, self.vocabulary.facts.iter().map(SmolStr::as_str)).map(Bit::new)
     }
 
-    /// A message's name, or `violated(c)` or `expired(c)`.
+    /// Whether a field can decide anything.
+    pub fn reads(&self, field: FieldRef) -> bool {
+        let is_read = |reading| [Reading::Latest(field), Reading::Sum(field)].contains(&reading);
+        let is_matched = |template: &Template| matches!(template.route(field.message), Some(Route::Birth { key } | Route::One { key }) if key == Some(field.field));
+        self.machine.sending(field.message).inputs.iter().any(|(it, _)| it.reads(is_read))
+            || self.deadlines().any(|deadline| deadline.field() == Some(field))
+            || self.templates.iter().any(|it| is_matched(it) || it.protocol.reads(field))
+    }
+
+    pub fn deadlines(&self) -> impl Iterator<Item = Deadline> {
+        self.commitments().iter().flat_map(|each| each.deadlines).flatten()
+    }
+
+    /// Every message, and then every timeout.
+    pub fn events(&self) -> impl Iterator<Item = Event> {
+        self.machine.transitions.iter().map(|(event, _)| *event)
+    }
+
+    /// A message's name, or a timeout's such as `violated(c)`.
     pub fn event_name(&self, event: Event) -> SmolStr {
         match event {
             Event::Message(message) => self.messages()[message].name.clone(),

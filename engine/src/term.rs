@@ -2,7 +2,8 @@
 
 use std::cmp::Ordering;
 
-use crate::ids::{MessageId, RoleId, VariableId};
+use crate::ids::{CommitmentId, MessageId, RoleId, VariableId};
+use crate::per::Gauge;
 use crate::value::{Operator, Overflow, Value};
 
 /// A field of a message, by position.
@@ -29,7 +30,7 @@ impl Reading {
     }
 }
 
-/// A value that only a rule can name.
+/// A value that is not in the messages. All but a gauge are for rules.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Local {
     Variable(VariableId),
@@ -39,6 +40,7 @@ pub enum Local {
     Aggregate(usize),
     Player(RoleId),
     Now,
+    Gauge(CommitmentId, Gauge),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -42,6 +42,9 @@ bundled! {
     "exchange" = Shopping in "exchange.hsl", "Preferences give a clear choice, both unclear ones and a Noop";
     "order" = Order in "order.hsl", "Fields, instalments, deadlines and two written agents";
     "loan" = Loan in "loan.hsl", "Three agents with beliefs lend a library book";
+    "subscription" = Subscription in "subscription.hsl", "A commitment for each monthly bill, paid oldest first";
+    "support" = Support in "support.hsl", "A deadline that pauses while the customer is awaited";
+    "confidentiality" = Confidentiality in "confidentiality.hsl", "A secret to keep for two years, unless it is published";
     "payments" = PayByInt in "payments.hsl", "Paying through a middleman, and the maps by which it refines paying";
     "market" = Market in "market.hsl" with "market.toml", "A study: sellers who cheat, and a platform that remembers";
     "contract-net" = ContractNet in "contract-net.hsl" with "contract-net.toml", "A study: 50 bidders, a deadline and one winner";

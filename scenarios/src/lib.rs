@@ -17,7 +17,9 @@ pub use crate::bundled::{BUNDLED, Bundled};
 #[cfg(feature = "analysis")]
 pub use crate::compliance::{JudgeError, Judged, judge_compliance};
 pub use crate::explain::{ExplainError, Explanation, Loss, explain, why_sent};
-pub use crate::export::{Format, caption, export, shortened};
+pub use crate::export::{
+    END_MARK, FIRST_COLUMNS, Format, START_MARK, caption, export, inert, shortened,
+};
 pub use crate::files::{LoadError, Opened, load, open};
 #[cfg(feature = "simulate")]
 pub use crate::scenario::*;

@@ -47,22 +47,22 @@ pub fn what_if(
     protocol: impl Into<Arc<Protocol>>,
     mut on_divergence: impl FnMut(Divergence),
 ) -> Result<WhatIf, JournalError> {
-    let (mut graph, mut found) = (Graph::new(protocol), WhatIf::default());
-    let (mut shadows, mut editions, mut changed) =
-        (HashMap::new(), IndexSet::new(), IndexSet::new());
+    let (other, mut found) = (Graph::new(protocol), WhatIf::default());
+    let (mut shadows, mut graphs, mut changed) = (HashMap::new(), HashMap::new(), IndexSet::new());
     found.cut = reader.walk(selection, |moment| {
         let Some((standing, record)) = moment.standing.zip(moment.record()?) else { return Ok(()) };
+        let graph = graphs.entry(standing.edition).or_insert_with(|| {
+            changed.extend(redefinitions(standing.graph.protocol(), other.protocol()));
+            other.clone().under(standing.graph.regime().clone())
+        });
         graph.refresh();
-        if editions.insert(standing.edition) {
-            changed.extend(redefinitions(standing.graph.protocol(), graph.protocol()));
-        }
         if let Happening::Started { .. } = record.happening {
             found.enactments += 1;
-            shadows.insert(record.number, Enactment::begin(&graph, record.time));
+            shadows.insert(record.number, Enactment::begin(graph, record.time));
         }
         let followed = shadows
             .get_mut(&record.number)
-            .map(|enactment| Shadow { graph: &graph, enactment }.follow(&record));
+            .map(|enactment| Shadow { graph, enactment }.follow(&record));
         if let Some(Err((expected, actual))) = &followed {
             found.diverged += 1;
             let (enactment, number, expected, actual) =
@@ -208,6 +208,13 @@ impl Shadow<'_> {
             .enactment
             .step(self.graph, Move::Send(id, &fields), time)
             .map_err(|why| differs(&why))?;
+        match (&sent.deviation, &consequences.deviation) {
+            (None, Some(why)) => return Err(differs(why)),
+            (Some(why), None) => {
+                return Err((format!("{expected}, though {why}"), "it is enabled".into()));
+            }
+            _ => {}
+        }
         self.compare(&format!("`{}`", sent.message), &sent.changes, consequences)
     }
 
@@ -224,7 +231,7 @@ impl Shadow<'_> {
                     shifts.sort_by(|left, right| left.commitment.cmp(&right.commitment));
                     let shifts: Vec<_> = shifts
                         .iter()
-                        .map(|shift| format!("{} {}", shift.commitment, shift.to))
+                        .map(|shift| format!("{} {}", shift.subject(), shift.to))
                         .collect();
                     match shifts.is_empty() {
                         true => format!("{event} changes no commitment"),

@@ -119,7 +119,8 @@ impl Walk<'_> {
             event => Move::Timeout(timeout(event)),
         };
         let actual = self.enactment.step(&self.graph, step, time(entry.at));
-        let actual = actual.map(|done| Vec::from_iter(done.late.iter().map(|c| c.index())));
+        let actual =
+            actual.map(|done| Vec::from_iter(done.late.iter().map(|it| it.commitment.index())));
 
         let earlier = self.history.clone();
         let expected = time_of_effect(&earlier, entry).map(|at| {

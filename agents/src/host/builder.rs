@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use handsel_engine::{DEFAULT_CACHE_BYTES, Diagnostics, Duration, Graph, Protocol, Time, Unknown};
+use handsel_engine::{
+    DEFAULT_CACHE_BYTES, Diagnostics, Duration, Graph, Protocol, Time, Unknown, Zone,
+};
 use handsel_policies::Policy;
 use smol_str::SmolStr;
 use tokio::runtime::{Handle, Runtime};
@@ -77,6 +79,7 @@ pub struct Builder {
     pub(super) effects: Handlers,
     pub(super) cache_bytes: usize,
     pub(super) graph: Option<Graph>,
+    pub(super) zone: Option<Zone>,
     pub(super) fork: Option<History>,
     pub(super) is_seeded: bool,
     #[cfg(feature = "sqlite")]
@@ -93,6 +96,7 @@ impl Builder {
             effects: Handlers::default(),
             cache_bytes: DEFAULT_CACHE_BYTES,
             graph: None,
+            zone: None,
             fork: None,
             is_seeded: false,
             #[cfg(feature = "sqlite")]
@@ -242,6 +246,11 @@ impl Builder {
     pub fn policy_timeout(mut self, limit: impl Into<Option<std::time::Duration>>) -> Self {
         self.settings.policy_timeout = limit.into();
         self
+    }
+
+    /// Where deadlines such as `within 60 days` are counted. By default, in UTC.
+    pub fn zone(self, zone: Zone) -> Self {
+        Self { zone: Some(zone), ..self }
     }
 
     /// Bounds the evolution graph's cache. By default 64 MiB.

@@ -134,7 +134,7 @@ impl Casting {
         }
         let usual = cast.iter().map(|party| party.agent.map(|_| party.name.clone()));
         let plan = Plan::new(
-            protocol,
+            &graph,
             troupe.plans.unwrap_or_default(),
             protocol.roles().iter().cloned().zip(usual).collect(),
             self.makes_up_answers,

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 
-use handsel_engine::{Graph, RoleId, Time};
+use handsel_engine::{DEFAULT_CACHE_BYTES, Graph, Regime, RoleId, Time};
 use smol_str::SmolStr;
 
 use super::builder::{BuildError, Builder};
@@ -43,7 +43,11 @@ impl Builder {
         let recast = self.casting.roles.clone();
         self.fork.iter().for_each(|history| self.casting.inherit(&history.plan, &self.protocol));
         let fresh = || Graph::with_cache_bytes(self.protocol.clone(), self.cache_bytes);
-        let graph = self.graph.clone().unwrap_or_else(fresh);
+        let mut graph = self.graph.clone().unwrap_or_else(fresh);
+        let inherited = self.fork.as_ref().map(|history| history.plan.regime.zone.clone());
+        if let Some(zone) = self.zone.take().or(inherited) {
+            graph = graph.under(Regime { zone, is_lenient: false });
+        }
         self.casting.keeps_plans = self.has_journal();
         let (edition, plan) = self.casting.edition(graph, &mut company, true)?;
         if let Some(history) = &self.fork {
@@ -130,7 +134,7 @@ impl Builder {
                 if self.casting.makes_up_answers && !plan.is_play {
                     return Err(BuildError::LiveJournal(number));
                 }
-                let graph = Graph::with_cache_bytes(plan.compile(past.edition)?, self.cache_bytes);
+                let graph = plan.graph(past.edition, self.cache_bytes)?;
                 let (edition, _) = Casting::of(&plan).edition(graph, company, false)?;
                 company.hand_down(&self.casting.policies, &plan);
                 slot.get_or_init(|| edition);
@@ -209,7 +213,11 @@ pub(crate) fn stage(history: &History, time: Time) -> Result<(Shared, Arc<Cell>)
     };
     let (mut company, mut casting) = (Company::default(), Casting::of(&history.plan));
     let (edition, _) = casting
-        .edition(Graph::new(history.protocol().clone()), &mut company, false)
+        .edition(
+            Graph::new(history.protocol().clone()).under(history.plan.regime.clone()),
+            &mut company,
+            false,
+        )
         .map_err(unfit)?;
     company.load_beliefs(|agent, belief| Ok(history.belief(agent, belief))).map_err(unfit)?;
     let (settings, agents) = (
@@ -239,7 +247,7 @@ pub(super) fn from_archive(shared: &Shared, number: u64) -> Result<Option<Arc<Ce
             && shared.editions[edition].get().is_none()
         {
             let plan = archive.edition(edition)?;
-            let graph = Graph::new(plan.compile(edition)?);
+            let graph = plan.graph(edition, DEFAULT_CACHE_BYTES)?;
             shared.editions[edition].get_or_init(|| Edition::bare(graph, &plan));
         }
         Ok(past)

@@ -1,14 +1,14 @@
 //! Records on their way to the journal, with what they change in the tables that recovery reads.
 
-use handsel_engine::{CommitmentState, Time};
+use handsel_engine::Time;
 use serde::Serialize;
 use smol_str::SmolStr;
 
 use super::Plan;
 use super::packed::Packed;
-use super::row::{Detail, Kind, Row};
+use super::row::{Detail, Kind, Row, StoredShift};
 use crate::outbox::Effect;
-use crate::record::{BeliefChange, Happening, Record, Sent, Shift};
+use crate::record::{BeliefChange, Happening, Record, Sent};
 
 #[derive(Default)]
 pub(crate) struct Lines {
@@ -117,7 +117,7 @@ impl Lines {
             Happening::Started { players, changes, key, until_quiet } => {
                 (detail.id, detail.edition, detail.players) =
                     (Some(id), edition + 1, Some(players));
-                (detail.changes, detail.until_quiet) = (triples(changes), until_quiet);
+                (detail.changes, detail.until_quiet) = (StoredShift::all(changes), until_quiet);
                 (Kind::Started, none, key.unwrap_or_default())
             }
             Happening::Sent(Sent {
@@ -126,12 +126,15 @@ impl Lines {
                 fields,
                 changes,
                 late,
+                deviation,
                 decision,
                 id,
                 effects,
             }) => {
-                (sent_fields, detail.changes, detail.late) = (Some(fields), triples(changes), late);
+                (sent_fields, detail.changes, detail.late) =
+                    (Some(fields), StoredShift::all(changes), late);
                 (detail.decision, detail.message_id, detail.effects) = (decision, id, effects);
+                detail.why = deviation.unwrap_or_default();
                 // That the policy admitted just the message sent goes without saying.
                 if let Some(decision) =
                     detail.decision.as_mut().filter(|it| it.admitted == [message.clone()])
@@ -141,7 +144,7 @@ impl Lines {
                 (Kind::Sent, sender, message)
             }
             Happening::TimedOut { timeout, due, changes } => {
-                (detail.due, detail.changes) = (Some(due), triples(changes));
+                (detail.due, detail.changes) = (Some(due), StoredShift::all(changes));
                 (Kind::TimedOut, none, timeout)
             }
             Happening::Fired { role, decision, effects } => {
@@ -177,10 +180,6 @@ impl Lines {
         detail.decision.iter_mut().for_each(|decision| self.beliefs.append(&mut decision.beliefs));
         self.effects.append(&mut detail.effects);
     }
-}
-
-fn triples(changes: Vec<Shift>) -> Vec<(SmolStr, CommitmentState, CommitmentState)> {
-    changes.into_iter().map(|Shift { commitment, from, to }| (commitment, from, to)).collect()
 }
 
 fn of_host(kind: Kind, sequence: u64, time: Time) -> (Packed, bool) {

@@ -18,6 +18,8 @@ mod row;
 mod scribe;
 #[cfg(feature = "sqlite")]
 mod sqlite;
+#[cfg(feature = "sqlite")]
+mod transcript;
 
 pub(crate) use self::backend::{Backend, StoredBelief};
 pub(crate) use self::chain::Chains;
@@ -33,6 +35,8 @@ pub use self::row::{Kind, Row};
 pub(crate) use self::scribe::Scribe;
 #[cfg(feature = "sqlite")]
 pub(crate) use self::sqlite::Sqlite;
+#[cfg(feature = "sqlite")]
+pub use self::transcript::{Particulars, Transcript};
 pub use crate::id::number_of;
 
 /// The version of the stored format that this build writes, and the latest that it reads.

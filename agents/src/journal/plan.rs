@@ -3,7 +3,7 @@
 use std::ops::Not;
 use std::sync::Arc;
 
-use handsel_engine::{Module, Protocol, Source};
+use handsel_engine::{Graph, Module, Protocol, Regime, Source};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
@@ -22,6 +22,8 @@ pub(crate) struct Plan {
     /// Whether its host made up answers, as the command does.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub is_play: bool,
+    #[serde(flatten)]
+    pub regime: Regime,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -51,11 +53,12 @@ pub(crate) struct AgentPlan {
 
 impl Plan {
     pub fn new(
-        protocol: &Protocol,
+        graph: &Graph,
         agents: Vec<AgentPlan>,
         cast: IndexMap<SmolStr, Option<SmolStr>>,
         is_play: bool,
     ) -> Self {
+        let protocol = graph.protocol();
         let file = |Source { name, text }: &Source| File { name: name.clone(), text: text.clone() };
         Self {
             protocol: protocol.name().clone(),
@@ -63,6 +66,7 @@ impl Plan {
             agents,
             cast,
             is_play,
+            regime: graph.regime().clone(),
         }
     }
 
@@ -75,5 +79,9 @@ impl Plan {
     pub fn compile(&self, index: usize) -> Result<Protocol, JournalError> {
         let compiled = self.module().compile(Some(&self.protocol));
         compiled.map_err(|why| JournalError::Edition { edition: index + 1, why: why.to_string() })
+    }
+
+    pub fn graph(&self, index: usize, cache_bytes: usize) -> Result<Graph, JournalError> {
+        Ok(Graph::with_cache_bytes(self.compile(index)?, cache_bytes).under(self.regime.clone()))
     }
 }

@@ -1,6 +1,8 @@
 //! Rebuilding every state from a journal with the step function alone. No policy is asked.
 
-use handsel_engine::{Consequences, Enactment, Event, Fields, Graph, Message, Move, Time, Value};
+use handsel_engine::{
+    Consequences, DEFAULT_CACHE_BYTES, Enactment, Event, Fields, Graph, Message, Move, Time, Value,
+};
 use rustc_hash::FxHashMap;
 use serde::de::{self, Deserializer, MapAccess, Visitor};
 use uuid::Uuid;
@@ -200,7 +202,7 @@ impl Rebuilding {
         let Loaded { graph, .. } = match loaded {
             Some(loaded) => loaded,
             None => {
-                let graph = Graph::new(self.plans[edition].compile(edition)?);
+                let graph = self.plans[edition].graph(edition, DEFAULT_CACHE_BYTES)?;
                 loaded.insert(Loaded {
                     edition: Edition::bare(graph.clone(), &self.plans[edition]),
                     tally: Tally::new(graph.protocol()),

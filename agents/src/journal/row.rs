@@ -1,6 +1,6 @@
 //! A record as it is stored. This file and `sqlite/schema.sql` are the format.
 
-use handsel_engine::{CommitmentState, Time, Unknown};
+use handsel_engine::{CommitmentState, Instance, Time, Unknown};
 use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -83,6 +83,21 @@ fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
+/// A commitment, its old and its new state and, with `per`, its instance.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub(super) struct StoredShift(
+    SmolStr,
+    CommitmentState,
+    CommitmentState,
+    #[serde(default, skip_serializing_if = "Option::is_none")] Option<Instance>,
+);
+
+impl StoredShift {
+    pub fn all(changes: Vec<Shift>) -> Vec<Self> {
+        changes.into_iter().map(|it| Self(it.commitment, it.from, it.to, it.instance)).collect()
+    }
+}
+
 macro_rules! detail {
     ($($field:ident: $type:ty,)*) => {
         /// Every key that the `detail` of an enactment's record, or of a belief's, can have.
@@ -101,7 +116,7 @@ detail! {
     until_quiet: bool,
     message_id: Option<SmolStr>,
     due: Option<Time>,
-    changes: Vec<(SmolStr, CommitmentState, CommitmentState)>,
+    changes: Vec<StoredShift>,
     late: Vec<SmolStr>,
     decision: Option<Decision>,
     effects: Vec<Effect>,
@@ -163,7 +178,12 @@ impl Row<'_> {
         let Detail { changes, effects, why, .. } = detail;
         let changes = changes
             .into_iter()
-            .map(|(commitment, from, to)| Shift { commitment, from, to })
+            .map(|StoredShift(commitment, from, to, instance)| Shift {
+                commitment,
+                instance,
+                from,
+                to,
+            })
             .collect();
         let happening = match self.kind {
             Kind::Started => Happening::Started {
@@ -178,6 +198,7 @@ impl Row<'_> {
                 fields: self.parse::<Map<String, Json>>(self.fields)?,
                 changes,
                 late: detail.late,
+                deviation: Some(why).filter(|why| !why.is_empty()),
                 decision: detail.decision,
                 id: detail.message_id,
                 effects,

@@ -66,23 +66,7 @@ impl Desk<'_> {
         amend: impl FnOnce(&mut Sent),
     ) {
         self.record(|desk| {
-            let protocol = &desk.edition.protocol;
-            let message = &protocol.messages()[message];
-            let named = message.fields.iter().zip(fields.iter().flatten());
-            let late =
-                consequences.late.iter().map(|late| protocol.commitments()[*late].name.clone());
-            let mut sent = Sent {
-                message: message.name.clone(),
-                sender: desk.role_name(message.sender),
-                fields: named
-                    .map(|(typed, value)| (typed.name.to_string(), value.to_json()))
-                    .collect(),
-                changes: Shift::all(protocol, consequences),
-                late: late.collect(),
-                decision: None,
-                id: None,
-                effects: Vec::new(),
-            };
+            let mut sent = Sent::of(&desk.edition.protocol, message, fields, consequences);
             amend(&mut sent);
             Happening::Sent(sent)
         });

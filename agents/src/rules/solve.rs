@@ -131,7 +131,7 @@ impl<'a> Solver<'a> {
             Test::Constant(constant) => *constant,
             Test::Fact(fact) => enactment.holds(*fact),
             Test::State(commitment, states) => {
-                states.contains(enactment.state_of(graph.protocol(), *commitment))
+                enactment.is_in(graph.protocol(), *commitment, *states)
             }
             Test::Compare(comparison) => self.compare(comparison),
             Test::Chance(probability, draw) => self.draw(probability, *draw),
@@ -297,6 +297,7 @@ impl Scope for Solver<'_> {
             Local::Aggregate(position) => self.fold(&self.rule.aggregates[position]),
             Local::Player(role) => Ok(Value::Text(self.setting.cast[role].name.clone())),
             Local::Now => Ok(Value::Time(self.now.get())),
+            Local::Gauge(..) => Err(Undefined::Missing),
         }
     }
 }

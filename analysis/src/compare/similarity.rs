@@ -90,7 +90,7 @@ struct Promise {
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Term {
     Function(Set),
-    /// For a function that is too large to build.
+    /// For `per` and `keep`, and for a function that is too large to build.
     Text(String),
 }
 
@@ -115,6 +115,9 @@ impl Logic for Reading<'_> {
             Meaning::Fact(name) => Atom::Named(name.to_owned()),
             Meaning::Extra(Extra::Comparison(comparison)) => {
                 Atom::Named(self.protocol.spell(comparison))
+            }
+            Meaning::Extra(Extra::Gauge(id, gauge)) => {
+                Atom::Named(gauge.describe(&self.protocol.terms(*id)))
             }
             Meaning::Extra(_) => return Set::EMPTY,
             Meaning::Code(commitment, bit) => match self.promises[commitment] {
@@ -155,7 +158,10 @@ impl ByCommitments {
             (&protocol.commitments()[id], &protocol.machine().life_cycles[id]);
         let [antecedent, consequent] = [&cycle.antecedent, &cycle.consequent].map(|term| {
             let function = term.program.run(&Reading { similarity: self, protocol, promises })[0];
-            match self.diagrams.borrow().is_exhausted() {
+            match commitment.per.is_some()
+                || commitment.is_upkeep()
+                || self.diagrams.borrow().is_exhausted()
+            {
                 true => Term::Text(protocol.terms(id)),
                 false => Term::Function(function),
             }

@@ -193,6 +193,7 @@ fn declare(System { protocol, start, .. }: &System<'_>, bit: Bit) -> Declared {
                     format!("digit {digit} of count({})", protocol.messages()[*id].name)
                 }
                 Extra::Comparison(comparison) => protocol.spell(comparison).replace("*/", "* /"),
+                Extra::Gauge(id, gauge) => gauge.describe(&protocol.commitments()[*id].name),
                 Extra::Memory(event) => {
                     format!("what a dependency remembers of {}", protocol.event_name(*event))
                 }

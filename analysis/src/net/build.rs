@@ -110,6 +110,9 @@ impl Builder<'_> {
                 Meaning::Extra(Extra::Count(message, digit)) => {
                     format!("count({}) has {}", protocol.messages()[*message].name, 1 << digit)
                 }
+                Meaning::Extra(Extra::Gauge(id, gauge)) => {
+                    gauge.describe(&protocol.commitments()[*id].name)
+                }
                 Meaning::Extra(Extra::Memory(event)) => {
                     format!("memory {} of {}", bit.index(), protocol.event_name(*event))
                 }

@@ -26,6 +26,10 @@ pub struct Verification {
     pub completable: bool,
     pub dead_messages: Vec<SmolStr>,
     pub empty_outcomes: Vec<SmolStr>,
+    /// The commitments with `per`, whose active instances are counted only up to
+    /// [`handsel_engine::INSTANCES_COUNTED`].
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub bounded: Vec<SmolStr>,
     pub properties: Vec<Checked>,
     pub findings: Vec<Finding>,
 }
@@ -48,6 +52,11 @@ pub fn verify(protocol: &Protocol, budget: Budget) -> Result<Verification, OverB
             completable: on_runs == system.reachable,
             dead_messages: subjects(Kind::DeadMessage),
             empty_outcomes: subjects(Kind::EmptyOutcome),
+            bounded: protocol
+                .commitments()
+                .iter()
+                .filter_map(|it| it.per.map(|_| it.name.clone()))
+                .collect(),
             properties,
             findings,
         }

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::dependency::{DependencyWiring, Memory};
 use super::effects::Draft;
+use super::promise::Promise;
+use super::template::Hearing;
 use super::wiring::Wiring;
 use super::{Lowerer, OrReport};
 use crate::bits::Bits;
-use crate::commitment::{Lapse, Timeout};
-use crate::condition::{Condition, Test};
+use crate::commitment::{Lapse, States, Timeout};
 use crate::diagnostic::Fault;
 use crate::enactment::Readings;
 use crate::ids::{Bit, CommitmentId, MessageId, OutcomeId};
@@ -17,10 +18,26 @@ use crate::machine::{
     Delegation, Dependency, LifeCycle, Machine, Program, Target, Transition, Variable, Wire,
     code_bits,
 };
+use crate::per::Route;
 use crate::preference::Preferences;
 use crate::protocol::{Event, Vocabulary};
 use crate::syntax::ast::{Expr, Item, Name, Verb};
 use crate::unknown::find;
+
+pub(super) struct Assembled {
+    pub machine: Machine,
+    pub preferences: Preferences,
+    pub templates: Vec<Pattern>,
+}
+
+/// The parts of a template.
+pub(super) struct Pattern {
+    pub commitment: CommitmentId,
+    pub vocabulary: Vocabulary,
+    pub machine: Machine,
+    pub routes: Vec<(MessageId, Route)>,
+    pub wants: Program,
+}
 
 /// `None` comes with faults, and so may `Some`.
 pub(super) fn machine(
@@ -28,13 +45,8 @@ pub(super) fn machine(
     items: &[&Item],
     vocabulary: &Vocabulary,
     faults: &mut Vec<Fault>,
-) -> Option<(Machine, Preferences)> {
-    let mut assembler = Assembler {
-        items,
-        wiring: Wiring::new(vocabulary),
-        lowerer: Lowerer::new(vocabulary),
-        memory: Memory::default(),
-    };
+) -> Option<Assembled> {
+    let mut assembler = Assembler::new(items, vocabulary);
     let assembled = assembler.assemble(name).or_report(faults);
     faults.append(&mut assembler.lowerer.faults);
     assembled
@@ -47,11 +59,56 @@ struct Assembler<'a> {
     memory: Memory,
 }
 
-impl Assembler<'_> {
-    fn assemble(&mut self, name: &Name) -> Result<(Machine, Preferences), Fault> {
+impl<'a> Assembler<'a> {
+    fn new(items: &'a [&'a Item], vocabulary: &'a Vocabulary) -> Self {
+        let (wiring, lowerer) = (Wiring::new(vocabulary), Lowerer::new(vocabulary));
+        Self { items, wiring, lowerer, memory: Memory::default() }
+    }
+
+    fn assemble(&mut self, name: &Name) -> Result<Assembled, Fault> {
         self.check_defines();
-        let (opening, drafts) = self.drafts();
-        let life_cycles = self.life_cycles(&opening, &drafts);
+        let (vocabulary, (opening, mut drafts)) = (self.wiring.vocabulary, self.drafts());
+        let promises = self.promises();
+        let inert: Vec<_> = promises.iter().map(Promise::inert).collect();
+        let own = vocabulary.commitments.iter().zip(promises.iter().zip(&inert));
+        let own: Vec<_> =
+            own.map(|(it, (own, inert))| if it.per.is_some() { inert } else { own }).collect();
+        drafts.extend(self.timeouts(&own));
+        let mut templates = Vec::new();
+        for (index, (declared, promise)) in vocabulary.commitments.iter().zip(&promises).enumerate()
+        {
+            let Some(per) = declared.per else { continue };
+            let hearing =
+                Hearing::new(vocabulary, (CommitmentId::new(index), per, promise), &drafts)?;
+            templates.push(self.pattern(name, &hearing)?);
+            drafts
+                .iter_mut()
+                .for_each(|(event, draft)| hearing.gauge(&mut self.wiring, *event, draft));
+        }
+        let (machine, preferences) = self.finish(name, (opening, drafts), &own)?;
+        Ok(Assembled { machine, preferences, templates })
+    }
+
+    fn pattern(&mut self, name: &Name, hearing: &Hearing<'_>) -> Result<Pattern, Fault> {
+        let vocabulary = hearing.vocabulary(self.wiring.vocabulary);
+        let mut inner = Assembler::new(&[], &vocabulary);
+        let mut drafts = hearing.drafts(&mut inner.wiring);
+        drafts.extend(inner.timeouts(&[hearing.promise]));
+        let wants = hearing.wants(&mut inner.wiring);
+        let (machine, _) = inner.finish(name, (Draft::default(), drafts), &[hearing.promise])?;
+        self.lowerer.faults.append(&mut inner.lowerer.faults);
+        let routes = hearing.routes.clone().into_iter().collect();
+        Ok(Pattern { commitment: hearing.id, vocabulary, machine, routes, wants })
+    }
+
+    fn finish(
+        &mut self,
+        name: &Name,
+        (opening, drafts): (Draft, Vec<(Event, Draft)>),
+        promises: &[&Promise],
+    ) -> Result<(Machine, Preferences), Fault> {
+        let life_cycles = self.life_cycles(&opening, &drafts, promises);
+        let pauses = self.pauses(promises);
         let finals = self.finals();
         let (constraint_wires, constraints) = self.dependencies(|item| match item {
             Item::Constraint(expression) => Some(expression),
@@ -99,6 +156,7 @@ impl Assembler<'_> {
             blank: self.blank(),
             opening,
             life_cycles,
+            pauses,
             constraints,
             outcomes,
             delegations,
@@ -158,19 +216,58 @@ impl Assembler<'_> {
         };
         let opening = draft(None);
         let messages = (0..vocabulary.messages.len()).map(MessageId::new);
-        let mut drafts: Vec<_> =
-            messages.map(|message| (Event::Message(message), draft(Some(message)))).collect();
-        for (index, declared) in vocabulary.commitments.iter().enumerate() {
+        (opening, messages.map(|message| (Event::Message(message), draft(Some(message)))).collect())
+    }
+
+    fn promises(&mut self) -> Vec<Promise> {
+        let (commitments, mut promises) = (&self.wiring.vocabulary.commitments, Vec::new());
+        for item in self.items {
+            let Item::Commitment(declared) = item else { continue };
+            let promise = Promise::lower(declared, &mut self.lowerer);
+            // A second declaration of a name is not in the vocabulary.
+            if commitments.get(promises.len()).is_some_and(|next| next.span == declared.name.span) {
+                promises.push(promise);
+            }
+        }
+        promises
+    }
+
+    fn timeouts(&mut self, promises: &[&Promise]) -> Vec<(Event, Draft)> {
+        let mut drafts = Vec::new();
+        for (index, declared) in self.wiring.vocabulary.commitments.iter().enumerate() {
             for lapse in Lapse::ALL.into_iter().filter(|lapse| declared.deadline(*lapse).is_some())
             {
                 let timeout = Timeout { commitment: CommitmentId::new(index), lapse };
-                drafts.push((Event::Timeout(timeout), self.wiring.timeout(timeout)));
+                drafts.push((
+                    Event::Timeout(timeout),
+                    self.wiring.timeout(timeout, promises[index].pause(lapse)),
+                ));
             }
         }
-        (opening, drafts)
+        drafts
     }
 
-    fn life_cycles(&mut self, opening: &Draft, drafts: &[(Event, Draft)]) -> Vec<LifeCycle> {
+    fn pauses(&mut self, promises: &[&Promise]) -> Vec<(Timeout, Program)> {
+        let mut pauses = Vec::new();
+        for (index, promise) in promises.iter().enumerate() {
+            for (lapse, pause) in &promise.pauses {
+                let timeout = Timeout { commitment: CommitmentId::new(index), lapse: *lapse };
+                let is_timed =
+                    self.wiring.is_in(timeout.commitment, States::Exactly(lapse.runs_while()));
+                let holds = self.wiring.wire(pause, None);
+                let is_paused = self.wiring.circuit.and(is_timed, holds);
+                pauses.push((timeout, self.wiring.circuit.program(&[is_paused])));
+            }
+        }
+        pauses
+    }
+
+    fn life_cycles(
+        &mut self,
+        opening: &Draft,
+        drafts: &[(Event, Draft)],
+        promises: &[&Promise],
+    ) -> Vec<LifeCycle> {
         let commitments = &self.wiring.vocabulary.commitments;
         let mut delegates = BTreeMap::new();
         let handovers = drafts
@@ -190,20 +287,9 @@ impl Assembler<'_> {
                 self.lowerer.report(Fault::new(retained.span, message, help));
             }
         }
-        let mut life_cycles = Vec::new();
-        for item in self.items {
-            let Item::Commitment(declared) = item else { continue };
-            let id = CommitmentId::new(life_cycles.len());
-            let unconditional = Condition { test: Test::Constant(true), span: declared.name.span };
-            let antecedent =
-                declared.antecedent.as_ref().map_or(unconditional, |it| self.lowerer.condition(it));
-            let terms = [antecedent, self.lowerer.condition(&declared.consequent)];
-            // A second declaration of a name is not in the vocabulary.
-            if commitments.get(id.index()).is_some_and(|next| next.span == declared.name.span) {
-                life_cycles.push(self.wiring.life_cycle(id, &terms, delegates.get(&id).copied()));
-            }
-        }
-        life_cycles
+        let ids = (0..promises.len()).map(CommitmentId::new);
+        ids.map(|id| self.wiring.life_cycle(id, promises[id], delegates.get(&id).copied()))
+            .collect()
     }
 
     fn finals(&mut self) -> Vec<Wire> {
@@ -307,12 +393,9 @@ impl Assembler<'_> {
         draft.bits.extend(
             event.and_then(|event| self.memory.writes.remove(&event)).into_iter().flatten(),
         );
-        if let Some(proposed) = &mut draft.proposed {
-            let message = proposed.message;
-            for (comparison, (bit, span)) in
-                remembered.iter().filter(|(each, _)| each.mentions(message))
-            {
-                draft.bits.push((*bit, circuit.read(proposed.input(comparison, *span))));
+        for (comparison, (bit, span)) in remembered.iter() {
+            if draft.proposed.bears_on(comparison) {
+                draft.bits.push((*bit, circuit.read(draft.proposed.input(comparison, *span))));
             }
         }
         let values = draft
@@ -328,16 +411,21 @@ impl Assembler<'_> {
                 Variable::State(_) => None,
             })
             .collect();
-        if let Some(proposed) = &draft.proposed {
-            let span = vocabulary.messages[proposed.message].span;
-            if proposed.inputs.len() > limits::COMPARISONS {
+        if let Some(message) = draft.proposed.message {
+            let span = vocabulary.messages[message].span;
+            if draft.proposed.inputs.len() > limits::COMPARISONS {
                 self.lowerer.report(Fault::too_many(
                     span,
                     "comparisons on this message",
                     limits::COMPARISONS,
                 ));
             } else if branching.len() > limits::BRANCHING_COMPARISONS {
-                let things = "comparisons on this message outside its own `requires`";
+                let things = match draft.templates.len() {
+                    0 => "comparisons on this message outside its own `requires`",
+                    _ => {
+                        "comparisons on this message, with up to 6 for each commitment with `per`,"
+                    }
+                };
                 self.lowerer.report(Fault::too_many(span, things, limits::BRANCHING_COMPARISONS));
             }
         }
@@ -346,9 +434,8 @@ impl Assembler<'_> {
         let bits = draft.bits.iter().map(|(bit, _)| *bit);
         let commitments = draft.codes.iter().map(|(commitment, _)| *commitment);
         Transition {
-            inputs: draft
-                .proposed
-                .map_or_else(Vec::new, |proposed| proposed.inputs.into_iter().collect()),
+            inputs: draft.proposed.inputs.into_iter().collect(),
+            templates: draft.templates,
             branching: branching
                 .iter()
                 .fold(0, |mask, position| mask | 1_u64.unbounded_shl(*position as u32)),

@@ -3,10 +3,11 @@
 use rustc_hash::FxHashSet;
 
 use super::{Lowerer, OrReport};
-use crate::commitment::{CODE_BITS, Commitment, Deadline};
+use crate::commitment::{CODE_BITS, Commitment, Deadline, Lapse};
 use crate::diagnostic::Fault;
 use crate::ids::{Bit, MessageId, RoleId, Roles};
 use crate::limits;
+use crate::per::{Gauge, Per};
 use crate::protocol::{Meaning, Message, Repeat, Vocabulary};
 use crate::syntax::ast::{self, Item, Name, Statement, Verb};
 use crate::term::{Closed, Reading, Term};
@@ -141,13 +142,19 @@ impl Declarer {
             .flatten()
             .map(|name| &name.text)
             .collect();
-        let mut first_slot = 0;
+        let (mut first_slot, mut totalled) = (0, FxHashSet::default());
+        items
+            .iter()
+            .flat_map(|item| item.conditions())
+            .for_each(|it| it.note_totals(&mut totalled));
         for item in items {
             let Item::Message(declared) = item else { continue };
             let id = MessageId::new(self.vocabulary.messages.len());
             if !self.give_meaning(&declared.name, Meaning::Message(id)) {
                 continue;
             }
+            let may_recur =
+                declared.repeat != Repeat::Once || changed_facts.contains(&declared.name.text);
             let message = Message {
                 name: declared.name.text.clone(),
                 sender: self.role(&declared.sender).unwrap_or(RoleId::new(0)),
@@ -156,8 +163,8 @@ impl Declarer {
                 repeat: declared.repeat,
                 alias: declared.alias.clone(),
                 field_aliases: declared.fields.iter().map(|field| field.alias.clone()).collect(),
-                tallied: declared.repeat != Repeat::Once
-                    || changed_facts.contains(&declared.name.text),
+                may_recur,
+                tallied: may_recur || totalled.contains(&declared.name.text),
                 first_slot,
                 span: declared.name.span,
             };
@@ -196,9 +203,14 @@ impl Declarer {
                 self.faults.push(declared.name.repeated("commitment"));
                 continue;
             }
-            let deadlines = [&declared.expiry, &declared.deadline]
-                .map(|deadline| self.deadline(deadline.as_ref()?).or_report(&mut self.faults));
-            let clock = deadlines.iter().any(Option::is_some).then_some(self.vocabulary.clocks);
+            let mut deadlines = [None; Lapse::ALL.len()];
+            for (lapse, deadline) in declared.deadlines() {
+                deadlines[lapse as usize] =
+                    self.deadline(&deadline.length).or_report(&mut self.faults);
+            }
+            let per = self.per(declared).or_report(&mut self.faults).flatten();
+            let has_clock = per.is_none() && deadlines.iter().any(Option::is_some);
+            let clock = has_clock.then_some(self.vocabulary.clocks);
             self.vocabulary.clocks += usize::from(clock.is_some());
             let Vocabulary { facts, commitments, .. } = &self.vocabulary;
             let commitment = Commitment {
@@ -206,6 +218,8 @@ impl Declarer {
                 first_bit: Bit::new(facts.len() + CODE_BITS * commitments.len()),
                 debtors: self.role_list(&declared.debtors),
                 creditors: self.role_list(&declared.creditors),
+                per,
+                kept: declared.is_upkeep.then_some(declared.consequent.span),
                 deadlines,
                 clock,
                 span: declared.name.span,
@@ -213,17 +227,42 @@ impl Declarer {
             };
             self.vocabulary.commitments.push(commitment);
         }
+        // The gauges come right after the codes.
+        let Vocabulary { facts, commitments, .. } = &mut self.vocabulary;
+        let first = facts.len() + CODE_BITS * commitments.len();
+        for per in commitments.iter_mut().filter_map(|each| each.per.as_mut()) {
+            per.first_bit = Bit::new(first + Gauge::KEPT.len() * per.position);
+        }
     }
 
-    fn deadline(&self, declared: &ast::Deadline) -> Result<Deadline, Fault> {
-        let (ast::Deadline::Within(expression) | ast::Deadline::By(expression)) = declared;
+    fn per(&self, declared: &ast::Commitment) -> Result<Option<Per>, Fault> {
+        let Some((name, key)) = &declared.per else { return Ok(None) };
+        let position = self.vocabulary.commitments.iter().filter(|it| it.per.is_some()).count();
+        if position == limits::TEMPLATES {
+            return Err(Fault::too_many(name.span, "commitments with `per`", limits::TEMPLATES));
+        }
+        if declared.is_upkeep {
+            let help = "drop `per`, and `create` the commitment again when it has ended";
+            return Err(Fault::new(name.span, "`per` does not go with `keep`", help));
+        }
+        let message = name.resolve(|text| self.vocabulary.message(text))?;
+        let field = |key: &Name| key.resolve(|text| self.vocabulary.messages[message].field(text));
+        let key = key.as_ref().map(field).transpose()?;
+        Ok(Some(Per { message, key, position, first_bit: Bit::new(0) }))
+    }
+
+    fn deadline(&self, declared: &ast::Length) -> Result<Deadline, Fault> {
+        let expression = match declared {
+            ast::Length::Calendar(period) => return Ok(Deadline::Calendar(*period)),
+            ast::Length::Within(expression) | ast::Length::By(expression) => expression,
+        };
         let (term, ty) = Lowerer::new(&self.vocabulary).term(expression)?;
         let fault = |message: &str, help: &str| Err(Fault::new(expression.span, message, help));
         match (declared, &term, ty, term.evaluate(&Closed)) {
-            (ast::Deadline::By(_), Term::Read(Reading::Latest(field)), Type::Time, _) => {
+            (ast::Length::By(_), Term::Read(Reading::Latest(field)), Type::Time, _) => {
                 Ok(Deadline::By(*field))
             }
-            (ast::Deadline::By(_), ..) => fault(
+            (ast::Length::By(_), ..) => fault(
                 "`by` takes a field of type time",
                 "write `by quote.until`, or `within 3d` for a duration",
             ),

@@ -10,11 +10,11 @@ use rustc_hash::FxHashMap;
 
 use super::Lowerer;
 use super::wiring::Wiring;
-use crate::commitment::{Lapse, Timeout};
+use crate::commitment::{CommitmentState, Lapse, States, Timeout};
 use crate::diagnostic::Fault;
-use crate::ids::Bit;
+use crate::ids::{Bit, CommitmentId};
 use crate::machine::{Checklist, Dependency, Extra, Formula, Leaf, Wire};
-use crate::protocol::{Event, Meaning};
+use crate::protocol::{Event, Meaning, Vocabulary};
 use crate::syntax::ast::{Expr, ExprKind};
 
 const EVENTS: &str = "a dependency speaks of messages, `violated(c)` and `expired(c)`, joined by \
@@ -31,9 +31,12 @@ pub(super) struct Memory {
 impl Memory {
     fn occurred(&mut self, wiring: &mut Wiring<'_>, event: Event, gate: Wire) -> Wire {
         if let (Event::Message(message), Wire::TRUE) = (event, gate)
-            && !wiring.vocabulary.messages[message].tallied
+            && !wiring.vocabulary.messages[message].may_recur
         {
             return wiring.circuit.bit(Bit::new(message.index()));
+        }
+        if let Some(commitment) = breach(wiring.vocabulary, event) {
+            return wiring.is_in(commitment, States::Exactly(CommitmentState::Violated));
         }
         if let Some(wire) = self.bits.get(&(event, gate)) {
             return *wire;
@@ -51,6 +54,14 @@ impl Memory {
         self.bits.insert((event, gate), wire);
         wire
     }
+}
+
+/// What is to be kept is violated by a move, not by a timeout, so only its state tells of that.
+fn breach(vocabulary: &Vocabulary, event: Event) -> Option<CommitmentId> {
+    let Event::Timeout(Timeout { commitment, lapse: Lapse::Violation }) = event else {
+        return None;
+    };
+    vocabulary.commitments[commitment].is_upkeep().then_some(commitment)
 }
 
 /// Where a part of a dependency stands.
@@ -148,6 +159,15 @@ impl<'w, 'v> DependencyWiring<'w, 'v> {
             }
             _ => {
                 let event = lowerer.event(expression)?;
+                if place.inside_before && breach(lowerer.vocabulary, event).is_some() {
+                    let message =
+                        "the violation of what is to be kept cannot stand inside `before`";
+                    return Err(Fault::new(
+                        expression.span,
+                        message,
+                        "name the message that violates it",
+                    ));
+                }
                 let counted = self.memory.occurred(self.wiring, event, place.gate);
                 (counted, counted, self.memory.occurred(self.wiring, event, Wire::TRUE))
             }
@@ -174,10 +194,13 @@ impl Lowerer<'_> {
                 None => Err(self.unknown_name(name, "event")),
             },
             ExprKind::Call(name, arguments) if let Some(lapse) = Lapse::named(&name.text) => {
-                Ok(Event::Timeout(Timeout {
-                    commitment: self.commitment_argument(name, arguments)?,
-                    lapse,
-                }))
+                let commitment = self.commitment_argument(name, arguments)?;
+                if lapse == Lapse::Fulfilment
+                    && !self.vocabulary.commitments[commitment].is_upkeep()
+                {
+                    return Err(Fault::new(expression.span, "expected an event", EVENTS));
+                }
+                Ok(Event::Timeout(Timeout { commitment, lapse }))
             }
             ExprKind::Not(_) => Err(Fault::new(
                 expression.span,

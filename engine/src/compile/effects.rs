@@ -5,10 +5,12 @@ use std::collections::BTreeMap;
 use super::Lowerer;
 use super::life_cycle::Code;
 use super::wiring::{Proposed, Wiring};
-use crate::commitment::{CommitmentState, Timeout};
+use crate::commitment::{CommitmentState, States, Timeout};
+use crate::condition::Condition;
 use crate::diagnostic::Fault;
 use crate::ids::{Bit, CommitmentId, MessageId};
 use crate::machine::{Act, Extra, Guard, Wire};
+use crate::per::Per;
 use crate::protocol::{Meaning, Repeat};
 use crate::source::Span;
 use crate::syntax::ast::{Effect, Name, Statement, Verb};
@@ -17,12 +19,16 @@ use crate::unknown::{Unknown, listed};
 /// A transition under construction. Every wire reads the state before the move.
 #[derive(Default)]
 pub(super) struct Draft {
-    pub proposed: Option<Proposed>,
+    pub proposed: Proposed,
     pub guards: Vec<(Guard, Wire)>,
     pub bits: Vec<(Bit, Wire)>,
     /// Endings, then creations.
     pub codes: Vec<(CommitmentId, Code)>,
     pub handovers: Vec<Handover>,
+    /// Its `cancel` and `release` of commitments with `per`.
+    pub instance_endings: Vec<(CommitmentId, CommitmentState)>,
+    /// The templates whose instances it reaches.
+    pub templates: Vec<usize>,
     /// Each with whether it is attempted, and whether it takes effect.
     pub acts: Vec<(Act, [Wire; 2])>,
 }
@@ -44,15 +50,39 @@ struct Effects {
 }
 
 impl Wiring<'_> {
-    pub fn timeout(&mut self, Timeout { commitment, lapse }: Timeout) -> Draft {
-        let code = self.code(commitment);
-        let running = code.is(&mut self.circuit, lapse.runs_while());
-        let passed = code.becoming(&mut self.circuit, lapse.leads_to(), Wire::TRUE);
-        Draft {
-            guards: vec![(Guard::DeadlineRunning, running)],
-            codes: vec![(commitment, passed)],
-            ..Draft::default()
+    pub fn timeout(
+        &mut self,
+        Timeout { commitment, lapse }: Timeout,
+        pause: Option<&Condition>,
+    ) -> Draft {
+        let is_timed = self.is_in(commitment, States::Exactly(lapse.runs_while()));
+        let is_paused = pause.map_or(Wire::FALSE, |pause| self.wire(pause, None));
+        let running = self.circuit.and(is_timed, !is_paused);
+        let mut draft =
+            Draft { guards: vec![(Guard::DeadlineRunning, running)], ..Draft::default() };
+        if self.vocabulary.commitments[commitment].per.is_none() {
+            let passed =
+                self.code(commitment).becoming(&mut self.circuit, lapse.leads_to(), Wire::TRUE);
+            draft.codes.push((commitment, passed));
         }
+        draft
+    }
+
+    /// A move with no guard, which sets the message's fact and may create or end one commitment.
+    pub fn bare_draft(
+        &mut self,
+        message: MessageId,
+        change: Option<(CommitmentId, CommitmentState)>,
+    ) -> Draft {
+        let mut draft = Draft::default();
+        draft.proposed.message = Some(message);
+        draft.bits.push((Bit::new(message.index()), Wire::TRUE));
+        if let Some((commitment, state)) = change {
+            let code = self.code(commitment);
+            let when = if state.is_active() { !code.is_active() } else { code.is_active() };
+            draft.codes.push((commitment, code.becoming(&mut self.circuit, state, when)));
+        }
+        draft
     }
 
     /// The move of `message`, or the opening move if there is none.
@@ -65,7 +95,7 @@ impl Wiring<'_> {
         let mut draft = Draft::default();
         let mut effects = Effects::default();
         if let Some(message) = message {
-            draft.proposed = Some(Proposed { message, inputs: Default::default() });
+            draft.proposed.message = Some(message);
             effects.sets.push((Bit::new(message.index()), Wire::TRUE));
             self.limit_sends(message, &mut draft);
         }
@@ -81,14 +111,14 @@ impl Wiring<'_> {
                     ));
                 }
                 Statement::Requires(expression) => {
-                    let wire = self.wire(&lowerer.condition(expression), draft.proposed.as_mut());
+                    let wire = self.wire(&lowerer.condition(expression), Some(&mut draft.proposed));
                     draft.guards.push((Guard::Requires(expression.span), wire));
                 }
                 Statement::Effect(effect) => {
                     let condition =
                         effect.condition.as_ref().map(|condition| lowerer.condition(condition));
                     let when = condition.map_or(Wire::TRUE, |condition| {
-                        self.wire(&condition, draft.proposed.as_mut())
+                        self.wire(&condition, Some(&mut draft.proposed))
                     });
                     for target in &effect.targets {
                         if let Err(fault) =
@@ -111,15 +141,18 @@ impl Wiring<'_> {
                 draft.guards.push((Guard::NotSentYet, !self.circuit.bit(Bit::new(message.index()))))
             }
             Repeat::Times(times) => {
-                let (mut carry, mut used_up) = (Wire::TRUE, Wire::TRUE);
-                for position in 0..u32::BITS - times.leading_zeros() {
-                    let bit = self.fresh_bit(Extra::Count(message, position));
-                    let digit = self.circuit.bit(bit);
+                let positions = 0..u32::BITS - times.leading_zeros();
+                let bits: Vec<_> =
+                    positions.map(|at| self.fresh_bit(Extra::Count(message, at))).collect();
+                let digits: Vec<_> = bits.iter().map(|bit| self.circuit.bit(*bit)).collect();
+                let as_at_the_limit =
+                    |(digit, at): (&Wire, u32)| if times >> at & 1 == 1 { *digit } else { !*digit };
+                let used_up = self.circuit.all(digits.iter().zip(0..).map(as_at_the_limit));
+                // The count stops at the limit, which a log may overrun.
+                let mut carry = !used_up;
+                for (bit, digit) in bits.into_iter().zip(digits) {
                     draft.bits.push((bit, self.circuit.choose(carry, !digit, digit)));
                     carry = self.circuit.and(carry, digit);
-                    used_up = self
-                        .circuit
-                        .and(used_up, if times >> position & 1 == 1 { digit } else { !digit });
                 }
                 draft.guards.push((Guard::RepeatsLeft(times), !used_up));
             }
@@ -142,8 +175,11 @@ impl Wiring<'_> {
             return Ok(());
         }
         let commitment = target.resolve(|text| self.vocabulary.commitment(text))?;
-        if let Some(proposed) = &draft.proposed {
-            self.check_party(proposed.message, effect, commitment)?;
+        if let Some(per) = self.vocabulary.commitments[commitment].per {
+            return self.effect_on_instances(effect, (commitment, per), draft);
+        }
+        if let Some(message) = draft.proposed.message {
+            self.check_party(message, effect, commitment)?;
         }
         let before = self.code(commitment);
         let ending = match effect.verb {
@@ -167,6 +203,9 @@ impl Wiring<'_> {
         draft.acts.push((Act::End(commitment, ending), [when, ends]));
         if let Some(successor) = &effect.successor {
             let successor = successor.resolve(|text| self.vocabulary.commitment(text))?;
+            if let Some(per) = self.vocabulary.commitments[successor].per {
+                return Err(self.not_for_instances(effect, (successor, per)));
+            }
             effects.creations.push((successor, ends));
             draft.handovers.push(Handover {
                 verb: effect.verb,
@@ -176,6 +215,38 @@ impl Wiring<'_> {
             });
         }
         Ok(())
+    }
+
+    fn effect_on_instances(
+        &self,
+        effect: &Effect,
+        (commitment, per): (CommitmentId, Per),
+        draft: &mut Draft,
+    ) -> Result<(), Fault> {
+        let message = draft.proposed.message.filter(|_| effect.condition.is_none());
+        let (message, ending) = match (message, effect.verb) {
+            (Some(message), Verb::Create) if message == per.message => return Ok(()),
+            (Some(message), Verb::Cancel) if message != per.message => {
+                (message, CommitmentState::Cancelled)
+            }
+            (Some(message), Verb::Release) if message != per.message => {
+                (message, CommitmentState::Released)
+            }
+            _ => return Err(self.not_for_instances(effect, (commitment, per))),
+        };
+        draft.instance_endings.push((commitment, ending));
+        self.check_party(message, effect, commitment)
+    }
+
+    fn not_for_instances(&self, effect: &Effect, (commitment, per): (CommitmentId, Per)) -> Fault {
+        let (name, source) = (
+            &self.vocabulary.commitments[commitment].name,
+            &self.vocabulary.messages[per.message].name,
+        );
+        let help = format!(
+            "each `{source}` creates one; another message can `cancel` or `release` it, with no `if`"
+        );
+        Fault::new(effect.span, format!("this cannot be done to `{name}`, which has `per`"), help)
     }
 
     fn fact(&self, name: &str) -> Result<Bit, Unknown> {

@@ -1,8 +1,8 @@
 //! A commitment's state as wires, and the step that it takes in one round.
 
+use super::promise::Promise;
 use super::wiring::Wiring;
 use crate::commitment::{CODE_BITS, CommitmentState};
-use crate::condition::Condition;
 use crate::ids::CommitmentId;
 use crate::machine::{Circuit, LifeCycle, Wire, code_bits};
 
@@ -43,12 +43,17 @@ impl Wiring<'_> {
     pub fn life_cycle(
         &mut self,
         commitment: CommitmentId,
-        [antecedent, consequent]: &[Condition; 2],
+        Promise { antecedent, consequent, unless, .. }: &Promise,
         delegate: Option<CommitmentId>,
     ) -> LifeCycle {
-        use CommitmentState::{Conditional, Detached, Discharged, Pending};
+        use CommitmentState::{Conditional, Detached, Discharged, Pending, Released, Violated};
         let (antecedent_holds, antecedent) = self.checklist(antecedent);
-        let (mut performed, consequent) = self.checklist(consequent);
+        let (consequent_holds, consequent) = self.checklist(consequent);
+        let excused = unless.as_ref().map_or(Wire::FALSE, |unless| self.wire(unless, None));
+        let (mut performed, breached) = match self.vocabulary.commitments[commitment].is_upkeep() {
+            true => (Wire::FALSE, !consequent_holds),
+            false => (consequent_holds, Wire::FALSE),
+        };
         let code = self.code(commitment);
         let delegate = delegate.map(|delegate| self.code(delegate));
         let circuit = &mut self.circuit;
@@ -66,10 +71,16 @@ impl Wiring<'_> {
         let conditional = code.is(circuit, Conditional);
         let detaches = circuit.and(conditional, antecedent_holds);
         next = next.becoming(circuit, Detached, detaches);
+        let detached = code.is(circuit, Detached);
+        let violates = circuit.and(detached, breached);
+        next = next.becoming(circuit, Violated, violates);
+        let releases = circuit.and(code.is_active(), excused);
+        next = next.becoming(circuit, Released, releases);
         let discharges = circuit.and(code.is_active(), performed);
         next = next.becoming(circuit, Discharged, discharges);
 
         let first_bit = self.vocabulary.commitments[commitment].first_bit;
-        LifeCycle { first_bit, round: circuit.program(&next.0), antecedent, consequent }
+        let is_upkeep = self.vocabulary.commitments[commitment].is_upkeep();
+        LifeCycle { first_bit, is_upkeep, round: circuit.program(&next.0), antecedent, consequent }
     }
 }

@@ -55,6 +55,16 @@ pub(crate) fn compile_map(
     upper: Arc<Protocol>,
     lower: Arc<Protocol>,
 ) -> Result<Mapping, Vec<Fault>> {
+    let mut commitments = upper.commitments().iter().chain(lower.commitments());
+    if let Some(it) = commitments.find(|it| it.per.is_some() || it.is_upkeep()) {
+        let message =
+            format!("`{}` has `per` or `keep`, for which refinement is not defined", it.name);
+        return Err(vec![Fault::new(
+            name.span,
+            message,
+            "map protocols whose commitments have neither",
+        )]);
+    }
     let mut mapper = Mapper {
         entries,
         unused: entries.iter().map(|(name, _)| name).collect(),
@@ -240,7 +250,7 @@ impl<'a> Wiring<'a> {
     /// For more conditions over a protocol that is already compiled.
     fn over(protocol: &'a Protocol) -> Self {
         let mut wiring = Self::new(&protocol.vocabulary);
-        for extra in &protocol.machine.extras {
+        for extra in &protocol.machine.extras[wiring.extras.len()..] {
             let bit = wiring.fresh_bit(extra.clone());
             if let Extra::Comparison(comparison) = extra {
                 wiring.remembered.insert(comparison.clone(), (bit, protocol.span));

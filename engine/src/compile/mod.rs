@@ -5,24 +5,31 @@ mod declare;
 mod dependency;
 mod effects;
 mod formula;
+mod gauges;
 mod life_cycle;
 mod lower;
 mod mapping;
+mod promise;
 mod property;
 mod query;
 mod rule;
 mod script;
+mod template;
 mod terms;
 mod wiring;
 
 use std::sync::Arc;
 
+use self::assemble::{Assembled, Pattern};
 pub use self::formula::{Formula, Terms};
 pub(crate) use self::lower::Lowerer;
 pub(crate) use self::mapping::compile_map;
 pub use self::mapping::{Chain, Mapping};
 pub(crate) use self::script::compile_agent;
+pub(crate) use self::template::sole;
 use crate::diagnostic::Fault;
+use crate::per::Template;
+use crate::preference::Preferences;
 use crate::protocol::{Protocol, Vocabulary};
 use crate::script::Script;
 use crate::source::Source;
@@ -69,20 +76,30 @@ pub(crate) fn compile_protocol(
     let (vocabulary, mut faults) = declare::vocabulary(name, items)?;
     let assembled = assemble::machine(name, items, &vocabulary, &mut faults);
     let scripts = agents(&vocabulary, &mut faults);
-    let Some((machine, preferences)) = assembled.filter(|_| faults.is_empty()) else {
+    let Some(Assembled { machine, preferences, templates }) =
+        assembled.filter(|_| faults.is_empty())
+    else {
         return Err(faults);
     };
-    let prospects =
-        Prospects::solve(&machine).map_err(|exhausted| vec![exhausted.blame(name.span)])?;
-    Ok(Protocol {
-        definitions: Vec::new(),
-        name: name.text.clone(),
-        sources: sources.clone(),
-        vocabulary,
-        machine,
-        preferences,
-        prospects,
-        scripts,
-        span: name.span,
-    })
+    let solved = |vocabulary, machine, preferences| -> Result<_, Vec<Fault>> {
+        Ok(Protocol {
+            prospects: Prospects::solve(&machine).map_err(|over| vec![over.blame(name.span)])?,
+            definitions: Vec::new(),
+            name: name.text.clone(),
+            sources: sources.clone(),
+            vocabulary,
+            machine,
+            preferences,
+            templates: Vec::new(),
+            scripts: Vec::new(),
+            span: name.span,
+        })
+    };
+    let templates =
+        templates.into_iter().map(|Pattern { commitment, vocabulary, machine, routes, wants }| {
+            let protocol = solved(vocabulary, machine, Preferences::new(Vec::new()))?.into();
+            Ok(Template { commitment, protocol, routes, wants })
+        });
+    let templates = templates.collect::<Result<_, Vec<Fault>>>()?;
+    Ok(Protocol { templates, scripts, ..solved(vocabulary, machine, preferences)? })
 }

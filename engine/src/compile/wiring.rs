@@ -5,19 +5,26 @@ use rustc_hash::FxBuildHasher;
 
 use crate::commitment::{CODE_BITS, States};
 use crate::condition::{Condition, Test};
-use crate::ids::{Bit, MessageId};
+use crate::ids::{Bit, CommitmentId, MessageId};
 use crate::machine::{Checklist, Circuit, Extra, Formula, Leaf, Variable, Wire};
+use crate::per::Gauge;
 use crate::protocol::Vocabulary;
 use crate::source::Span;
 use crate::term::{Closed, Comparison};
 
 /// The message in whose body a condition stands, and the comparisons over it so far.
+#[derive(Default)]
 pub(super) struct Proposed {
-    pub message: MessageId,
+    /// `None` for a timeout, and for `initially`.
+    pub message: Option<MessageId>,
     pub inputs: IndexMap<Comparison, Span, FxBuildHasher>,
 }
 
 impl Proposed {
+    pub fn bears_on(&self, comparison: &Comparison) -> bool {
+        self.message.is_some_and(|message| comparison.mentions(message))
+    }
+
     pub fn input(&mut self, comparison: &Comparison, span: Span) -> Variable {
         let entry = self.inputs.entry(comparison.clone());
         let position = entry.index();
@@ -38,7 +45,15 @@ impl<'a> Wiring<'a> {
     pub fn new(vocabulary: &'a Vocabulary) -> Self {
         let width = vocabulary.facts.len() + CODE_BITS * vocabulary.commitments.len();
         let (circuit, extras) = (Circuit::new(), Vec::new());
-        Self { vocabulary, circuit, width, extras, remembered: IndexMap::default() }
+        let mut wiring =
+            Self { vocabulary, circuit, width, extras, remembered: IndexMap::default() };
+        for (id, _) in vocabulary.commitments.iter().enumerate().filter(|(_, it)| it.per.is_some())
+        {
+            for gauge in Gauge::KEPT {
+                wiring.fresh_bit(Extra::Gauge(CommitmentId::new(id), gauge));
+            }
+        }
+        wiring
     }
 
     pub fn fresh_bit(&mut self, extra: Extra) -> Bit {
@@ -54,14 +69,7 @@ impl<'a> Wiring<'a> {
         match &condition.test {
             Test::Constant(value) => Wire::constant(*value),
             Test::Fact(bit) => self.circuit.bit(*bit),
-            Test::State(commitment, states) => {
-                let code = self.code(*commitment);
-                match states {
-                    States::Exactly(state) => code.is(&mut self.circuit, *state),
-                    States::Active => code.is_active(),
-                    States::Created => code.was_created(&mut self.circuit),
-                }
-            }
+            Test::State(commitment, states) => self.is_in(*commitment, *states),
             Test::Not(operand) => !self.wire(operand, proposed),
             Test::All(operands) => {
                 let wires = each(self, operands);
@@ -78,6 +86,16 @@ impl<'a> Wiring<'a> {
         }
     }
 
+    pub fn is_in(&mut self, commitment: CommitmentId, states: States) -> Wire {
+        let (code, per) = (self.code(commitment), self.vocabulary.commitments[commitment].per);
+        match (per.and_then(|per| per.flag(states)), states) {
+            (Some(flag), _) => self.circuit.bit(flag),
+            (_, States::Exactly(state)) => code.is(&mut self.circuit, state),
+            (_, States::Active) => code.is_active(),
+            (_, States::Created) => code.was_created(&mut self.circuit),
+        }
+    }
+
     fn comparison(
         &mut self,
         comparison: &Comparison,
@@ -87,7 +105,7 @@ impl<'a> Wiring<'a> {
         if !comparison.reads(|_| true) {
             return Wire::constant(comparison.holds(&Closed) == Ok(true));
         }
-        if let Some(proposed) = proposed.filter(|proposed| comparison.mentions(proposed.message)) {
+        if let Some(proposed) = proposed.filter(|proposed| proposed.bears_on(comparison)) {
             return self.circuit.read(proposed.input(comparison, span));
         }
         if !self.remembered.contains_key(comparison) {

@@ -1,73 +1,115 @@
 //! When an enactment's running deadlines fall due.
 
 use super::Enactment;
-use crate::commitment::{CommitmentState, Deadline, Lapse, Timeout};
+use crate::commitment::{Commitment, CommitmentState, Deadline, Lapse, Timeout};
 use crate::graph::Graph;
 use crate::ids::CommitmentId;
 use crate::machine::Consequences;
 use crate::protocol::Protocol;
-use crate::value::{Time, Value};
+use crate::value::{Time, Value, Zone};
 
 /// The times in the life of a commitment's latest instance.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Clock {
-    created: Time,
-    /// The first time: a spell as pending does not restart the clock.
-    detached: Option<Time>,
-    performed_late: Option<Time>,
+    /// What the deadline while it is conditional is counted from, and that while it is detached.
+    /// A spell as pending does not restart the second. A pause moves them on.
+    origins: [Option<Time>; 2],
+    mark: Option<Mark>,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Mark {
+    Paused { lapse: Lapse, since: Time },
+    PerformedLate(Time),
 }
 
 impl Clock {
     #[inline]
-    pub fn started(created: Time) -> Self {
-        Self { created, detached: None, performed_late: None }
+    pub fn unset(protocol: &Protocol) -> Box<[Self]> {
+        vec![Self::default(); protocol.vocabulary.clocks].into()
     }
 
-    #[inline]
-    pub fn unset(protocol: &Protocol, at: Time) -> Box<[Self]> {
-        vec![Self::started(at); protocol.vocabulary.clocks].into()
+    fn origin(&mut self, lapse: Lapse) -> &mut Option<Time> {
+        &mut self.origins[usize::from(lapse != Lapse::Expiry)]
+    }
+
+    fn start(&mut self, declared: &Commitment, state: CommitmentState, now: Time, zone: &Zone) {
+        let Some((lapse, deadline)) = declared.deadline_while(state) else { return };
+        self.origin(lapse).get_or_insert_with(|| match deadline {
+            Deadline::Within(_) | Deadline::WithinField(_) => now,
+            Deadline::Calendar(period) => period.end(now, zone),
+            Deadline::By(_) => Time::EPOCH,
+        });
+    }
+
+    fn resume(&mut self, now: Time) {
+        if let Some(Mark::Paused { lapse, since }) = self.mark {
+            self.origin(lapse).iter_mut().for_each(|origin| *origin = *origin + (now - since));
+            self.mark = None;
+        }
     }
 }
 
 impl Enactment {
-    pub(super) fn set_clocks(&mut self, protocol: &Protocol, consequences: &Consequences) {
+    pub(super) fn set_clocks(&mut self, graph: &Graph, consequences: &Consequences) {
+        let (protocol, now) = (graph.protocol(), self.time);
         let clock_of = |commitment: CommitmentId| protocol.commitments()[commitment].clock;
-        for change in &consequences.changes {
-            let Some(clock) = clock_of(change.commitment).map(|index| &mut self.clocks[index])
-            else {
-                continue;
-            };
-            if change.is_creation() {
-                *clock = Clock::started(self.time);
-            } else if change.to == CommitmentState::Detached {
-                clock.detached.get_or_insert(self.time);
-            }
+        if !protocol.machine.pauses.is_empty() {
+            self.clocks.iter_mut().for_each(|clock| clock.resume(now));
         }
-        for index in consequences.late.iter().copied().filter_map(clock_of) {
-            self.clocks[index].performed_late.get_or_insert(self.time);
+        for change in &consequences.changes {
+            let declared = &protocol.commitments()[change.commitment];
+            let Some(clock) = declared.clock.map(|index| &mut self.clocks[index]) else { continue };
+            if change.is_creation() {
+                *clock = Clock::default();
+            }
+            clock.start(declared, change.to, now, &graph.regime().zone);
+        }
+        for Timeout { commitment, lapse } in consequences.paused.iter().copied() {
+            let Some(index) = clock_of(commitment) else { continue };
+            self.clocks[index].mark = Some(Mark::Paused { lapse, since: now });
+        }
+        for index in consequences.late.iter().filter_map(|late| clock_of(late.commitment)) {
+            self.clocks[index].mark.get_or_insert(Mark::PerformedLate(now));
         }
     }
 
-    /// The last instant at which a move is in time; `None` if it hangs on a field not yet sent.
+    /// The last instant at which a move is in time; with `per`, the earliest of the instances'.
+    /// `None` while it is paused, or hangs on a field not yet sent.
     pub fn due(&self, protocol: &Protocol, Timeout { commitment, lapse }: Timeout) -> Option<Time> {
-        let commitment = &protocol.commitments()[commitment];
-        let clock = &self.clocks[commitment.clock?];
-        let start = if lapse == Lapse::Expiry { clock.created } else { clock.detached? };
-        match commitment.deadline(lapse)? {
-            Deadline::Within(length) => Some(start + length),
+        let declared = &protocol.commitments()[commitment];
+        let Some(mut clock) = declared.clock.map(|index| self.clocks[index]) else {
+            return Some(self.table(protocol, commitment)?.first_due(lapse)?.0);
+        };
+        if let Some(Mark::Paused { .. }) = clock.mark {
+            return None;
+        }
+        let origin = (*clock.origin(lapse))?;
+        match declared.deadline(lapse)? {
+            Deadline::Within(length) => Some(origin + length),
+            Deadline::Calendar(_) => Some(origin),
             Deadline::WithinField(field) | Deadline::By(field) => {
                 match self.readings(protocol).latest(field.message)[field.field] {
-                    Some(Value::Duration(length)) => Some(start + length),
-                    Some(Value::Time(time)) => Some(time),
+                    Some(Value::Duration(length)) => Some(origin + length),
+                    Some(Value::Time(time)) => Some(time + (origin - Time::EPOCH)),
                     _ => None,
                 }
             }
         }
     }
 
+    fn mark(&self, protocol: &Protocol, commitment: CommitmentId) -> Option<Mark> {
+        self.clocks[protocol.commitments()[commitment].clock?].mark
+    }
+
+    pub fn is_paused(&self, protocol: &Protocol, commitment: CommitmentId) -> bool {
+        matches!(self.mark(protocol, commitment), Some(Mark::Paused { .. }))
+    }
+
     /// When a violated commitment was performed after all.
     pub fn performed_late(&self, protocol: &Protocol, commitment: CommitmentId) -> Option<Time> {
-        self.clocks[protocol.commitments()[commitment].clock?].performed_late
+        let Mark::PerformedLate(time) = self.mark(protocol, commitment)? else { return None };
+        Some(time)
     }
 
     /// The running deadline that falls due first. Of several together, the first declared.
@@ -82,7 +124,7 @@ impl Enactment {
     /// The next deadline, if `now` or the latest move is past it.
     #[inline(always)]
     pub fn overdue(&self, graph: &Graph, now: Time) -> Option<(Timeout, Time)> {
-        if self.clocks.is_empty() {
+        if self.clocks.is_empty() && self.annex.is_none() {
             return None;
         }
         self.next_deadline(graph).filter(|(_, due)| *due < now.max(self.time))

@@ -5,9 +5,10 @@
 
 use rust_decimal::Decimal;
 
-use super::Enactment;
+use super::{Enactment, Move};
 use crate::graph::Graph;
 use crate::ids::MessageId;
+use crate::per::Route;
 use crate::protocol::{Event, Protocol};
 use crate::symbolic::Way;
 use crate::term::{Comparison, FieldRef, Reading};
@@ -70,6 +71,56 @@ impl Enactment {
         (aim, sight): (Aim, Sight),
         now: Time,
     ) -> bool {
+        let templates = &graph.protocol().machine.sending(message).templates;
+        if !templates.is_empty() {
+            let mut suited = fields.clone();
+            templates
+                .iter()
+                .for_each(|at| self.suit_instance(graph, *at, message, &mut suited, (sight, now)));
+            if self.search(graph, message, &mut suited, (aim, sight), now) {
+                *fields = suited;
+                return true;
+            }
+        }
+        self.search(graph, message, fields, (aim, sight), now)
+    }
+
+    /// Fills the gaps so that the message finds an instance, and brings it on, if that can be done.
+    fn suit_instance(
+        &self,
+        graph: &Graph,
+        position: usize,
+        message: MessageId,
+        fields: &mut Fields,
+        (sight, now): (Sight, Time),
+    ) {
+        let (mould, Some(table)) = (graph.mould(position), self.tables().get(position)) else {
+            return;
+        };
+        match mould.template.route(message) {
+            Some(Route::Birth { .. }) => return,
+            Some(Route::One { key: Some(key) }) if fields[key].is_none() => {
+                fields[key] = table.wanted_key(message).cloned();
+            }
+            _ => {}
+        }
+        let (hearer, mut suited) =
+            (table.hearer(mould.template, Move::Send(message, fields)), fields.clone());
+        if hearer.is_some_and(|it| {
+            it.search(mould.graph, message, &mut suited, (Aim::Progress, sight), now)
+        }) {
+            *fields = suited;
+        }
+    }
+
+    fn search(
+        &self,
+        graph: &Graph,
+        message: MessageId,
+        fields: &mut Fields,
+        (aim, sight): (Aim, Sight),
+        now: Time,
+    ) -> bool {
         let protocol = graph.protocol();
         let declared = &protocol.messages()[message].fields;
         let Some(child) = self.node(graph).child(Event::Message(message)) else { return false };
@@ -86,7 +137,7 @@ impl Enactment {
             return aim == Aim::Legal || child.changes_state;
         }
         let mut search =
-            Search { enactment: self, protocol, message, open, now, sight: Sight::Sender };
+            Search { enactment: self, graph, protocol, message, open, now, sight: Sight::Sender };
         let has_secrets =
             sight == Sight::All && search.comparisons().any(|it| search.is_hidden(it));
         for sight in [Some(Sight::Sender), has_secrets.then_some(Sight::All)].into_iter().flatten()
@@ -118,6 +169,7 @@ impl Enactment {
 
 struct Search<'a> {
     enactment: &'a Enactment,
+    graph: &'a Graph,
     protocol: &'a Protocol,
     message: MessageId,
     open: Vec<usize>,
@@ -154,7 +206,7 @@ impl Search<'_> {
     }
 
     fn misses(&self, way: Way, fields: &Fields) -> u32 {
-        let inputs = self.enactment.inputs(self.protocol, self.message, fields);
+        let inputs = self.enactment.inputs(self.graph, Move::Send(self.message, fields));
         inputs.map_or(u32::MAX, |inputs| way.missed_by(inputs).count_ones())
     }
 

@@ -1,24 +1,26 @@
 //! The state of one enactment, and the step function.
 
+mod annex;
 mod deadlines;
 mod generate;
+mod instances;
 mod obligations;
 mod readings;
 mod refusal;
 mod routine;
 mod trail;
 
-use smallvec::SmallVec;
-
+use self::annex::Annex;
 use self::deadlines::Clock;
 pub use self::generate::{Aim, Sight};
+pub(crate) use self::instances::Mould;
 pub use self::obligations::{Obligation, Viewer};
 pub use self::readings::Readings;
 pub use self::refusal::Refusal;
 pub use self::routine::Routine;
 pub use self::trail::Trail;
 use crate::bits::Bits;
-use crate::commitment::{CommitmentState, Timeout};
+use crate::commitment::{CommitmentState, States, Timeout};
 use crate::graph::{Branch, Graph, Node, NodeKey};
 use crate::ids::{Bit, CommitmentId, MessageId};
 use crate::machine::{Consequences, Valuation};
@@ -43,14 +45,6 @@ impl<'a> Move<'a> {
     }
 }
 
-/// Resolved instances of a commitment that has been created again since.
-#[derive(Clone, Copy, Debug)]
-struct Superseded {
-    commitment: CommitmentId,
-    state: CommitmentState,
-    count: u64,
-}
-
 /// Everything that a protocol remembers of one enactment.
 ///
 /// Its methods take the [`Graph`] of the protocol that it began under.
@@ -61,7 +55,7 @@ pub struct Enactment {
     time: Time,
     slots: Box<[Option<Value>]>,
     clocks: Box<[Clock]>,
-    superseded: SmallVec<[Superseded; 0]>,
+    annex: Option<Box<Annex>>,
 }
 
 impl Enactment {
@@ -74,10 +68,10 @@ impl Enactment {
             place,
             time: at,
             slots: Readings::blank_slots(&protocol.vocabulary),
-            clocks: Clock::unset(protocol, at),
-            superseded: SmallVec::new(),
+            clocks: Clock::unset(protocol),
+            annex: Annex::open(graph, at),
         };
-        enactment.note(protocol, graph.opening());
+        enactment.note(graph, graph.opening());
         enactment
     }
 
@@ -88,9 +82,9 @@ impl Enactment {
         self.state.assign(state);
         (self.place, self.time) = (place, at);
         Readings::clear(&mut self.slots, &protocol.vocabulary);
-        self.clocks.fill(Clock::started(at));
-        self.superseded.clear();
-        self.note(protocol, graph.opening());
+        self.clocks.fill(Clock::default());
+        self.annex = Annex::open(graph, at);
+        self.note(graph, graph.opening());
     }
 
     /// Applies a move at a time, or refuses it and changes nothing.
@@ -109,7 +103,7 @@ impl Enactment {
         let (branch, at) = match (step, overdue) {
             (Move::Send(message, fields), None) => {
                 let branch = self.branch(graph, message, fields)?;
-                self.remember(protocol, message, fields);
+                self.remember(graph, message, fields);
                 (branch, at)
             }
             (Move::Timeout(timeout), Some((first, due))) if timeout == first => {
@@ -117,7 +111,9 @@ impl Enactment {
                     .node(graph)
                     .child(Event::Timeout(timeout))
                     .expect("an overdue deadline is running");
-                (&child.branches[0], due)
+                let inputs = self.inputs(graph, step)?;
+                let branch = child.branches.iter().find(|branch| branch.inputs == inputs);
+                (branch.expect("the gauges allow whatever the instances do"), due)
             }
             (_, Some((first, _))) => {
                 return Err(Refusal::Overdue {
@@ -131,10 +127,13 @@ impl Enactment {
             }
         };
         self.take(graph, branch, at);
-        Ok(&branch.consequences)
+        match self.tables().is_empty() {
+            true => Ok(&branch.consequences),
+            false => Ok(graph.keep(self.move_instances(graph, step, &branch.consequences))),
+        }
     }
 
-    /// What sending a message would do, deadlines aside.
+    /// What sending a message would do, deadlines aside. Instances with `per` are not told apart.
     pub fn preview<'g>(
         &self,
         graph: &'g Graph,
@@ -152,10 +151,13 @@ impl Enactment {
         fields: &[Option<Value>],
     ) -> Result<&'g Branch, Refusal> {
         let protocol = graph.protocol();
-        refusal::check_fields(&protocol.messages()[message], fields)?;
+        refusal::check_fields(graph, message, fields)?;
         let transition = protocol.machine.sending(message);
-        let inputs =
-            if transition.inputs.is_empty() { 0 } else { self.inputs(protocol, message, fields)? };
+        let inputs = if transition.inputs.is_empty() {
+            0
+        } else {
+            self.inputs(graph, Move::Send(message, fields))?
+        };
         let branches = self
             .node(graph)
             .child(Event::Message(message))
@@ -165,21 +167,18 @@ impl Enactment {
                 || transition.guard.run(&Valuation { state: &self.state, inputs })[0]
         };
         let branch = branches.iter().find(|branch| branch.inputs == inputs & transition.branching);
-        branch.filter(guards_hold).ok_or_else(|| self.refusal(graph, message, Some(inputs)))
+        branch.filter(guards_hold).map_or_else(|| self.deviate(graph, message, inputs), Ok)
     }
 
-    /// The truth of each comparison over a proposed message.
-    fn inputs(
-        &self,
-        protocol: &Protocol,
-        message: MessageId,
-        fields: &[Option<Value>],
-    ) -> Result<u64, Refusal> {
-        let readings = self.readings(protocol).proposing(message, fields);
-        let mut inputs = 0;
-        for (position, (comparison, span)) in
-            protocol.machine.sending(message).inputs.iter().enumerate()
-        {
+    /// The truth of each comparison over a proposed move.
+    fn inputs(&self, graph: &Graph, step: Move<'_>) -> Result<u64, Refusal> {
+        let protocol = graph.protocol();
+        let transition = match step {
+            Move::Send(message, _) => protocol.machine.sending(message),
+            Move::Timeout(timeout) => protocol.machine.transition(Event::Timeout(timeout)),
+        };
+        let (readings, mut inputs) = (self.foresee(graph, transition, step)?, 0);
+        for (position, (comparison, span)) in transition.inputs.iter().enumerate() {
             let holds = comparison
                 .holds(&readings)
                 .map_err(|_| Refusal::Overflow { expression: protocol.quote(*span) })?;
@@ -190,19 +189,13 @@ impl Enactment {
 
     #[inline]
     fn take(&mut self, graph: &Graph, branch: &Branch, at: Time) {
-        self.arrive(
-            graph.protocol(),
-            &branch.state,
-            graph.follow(branch),
-            &branch.consequences,
-            at,
-        );
+        self.arrive(graph, &branch.state, graph.follow(branch), &branch.consequences, at);
     }
 
     #[inline(always)]
     fn arrive(
         &mut self,
-        protocol: &Protocol,
+        graph: &Graph,
         state: &Bits,
         place: NodeKey,
         consequences: &Consequences,
@@ -210,27 +203,21 @@ impl Enactment {
     ) {
         self.state.assign(state);
         (self.place, self.time) = (place, self.time.max(at));
-        self.note(protocol, consequences);
+        self.note(graph, consequences);
     }
 
     #[inline(always)]
-    fn note(&mut self, protocol: &Protocol, consequences: &Consequences) {
+    fn note(&mut self, graph: &Graph, consequences: &Consequences) {
         for change in &consequences.changes {
-            if change.is_creation() && change.from != CommitmentState::Null {
+            if change.is_creation()
+                && change.from != CommitmentState::Null
+                && graph.protocol().commitments()[change.commitment].per.is_none()
+            {
                 self.supersede(change.commitment, change.from);
             }
         }
         if !self.clocks.is_empty() {
-            self.set_clocks(protocol, consequences);
-        }
-    }
-
-    #[cold]
-    fn supersede(&mut self, commitment: CommitmentId, state: CommitmentState) {
-        let mut superseded = self.superseded.iter_mut();
-        match superseded.find(|each| (each.commitment, each.state) == (commitment, state)) {
-            Some(superseded) => superseded.count += 1,
-            None => self.superseded.push(Superseded { commitment, state, count: 1 }),
+            self.set_clocks(graph, consequences);
         }
     }
 
@@ -262,23 +249,28 @@ impl Enactment {
         facts.filter(|(bit, _)| self.state.get(*bit)).map(|(_, name)| name.clone()).collect()
     }
 
-    /// The state of a commitment's latest instance.
+    /// The state of a commitment's latest instance. With `per`, it is detached or else conditional
+    /// while any instance is, and otherwise as the last one ended.
     #[inline]
     pub fn state_of(&self, protocol: &Protocol, commitment: CommitmentId) -> CommitmentState {
         CommitmentState::decode(&self.state, protocol.commitments()[commitment].first_bit)
     }
 
-    /// How many instances of each commitment are in each state, earlier ones included.
-    #[inline]
-    pub fn instances(
-        &self,
-        protocol: &Protocol,
-    ) -> impl Iterator<Item = (CommitmentId, CommitmentState, u64)> {
-        let latest = (0..protocol.commitments().len())
-            .map(CommitmentId::new)
-            .map(|id| (id, self.state_of(protocol, id), 1));
-        let earlier = self.superseded.iter().map(|each| (each.commitment, each.state, each.count));
-        earlier.chain(latest.filter(|(_, state, _)| *state != CommitmentState::Null))
+    /// What a condition such as `violated(c)` says.
+    pub fn is_in(&self, protocol: &Protocol, commitment: CommitmentId, states: States) -> bool {
+        match protocol.commitments()[commitment].per.and_then(|per| per.flag(states)) {
+            Some(flag) => self.holds(flag),
+            None => states.contains(self.state_of(protocol, commitment)),
+        }
+    }
+
+    /// The text of each constraint that can no longer come to hold.
+    pub fn lost_constraints(&self, graph: &Graph) -> Vec<String> {
+        let (protocol, hopes) = (graph.protocol(), &self.node(graph).hopes);
+        let lost = protocol.machine.constraints.iter().zip(1..).filter(|(constraint, hope)| {
+            !hopes.get(*hope) && !constraint.checklist.holds(&self.state)
+        });
+        lost.map(|(constraint, _)| protocol.quote(constraint.span)).collect()
     }
 
     /// The text of each constraint that would not hold if the enactment ended now.

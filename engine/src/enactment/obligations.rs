@@ -6,7 +6,7 @@ use serde::Serialize;
 use smol_str::SmolStr;
 
 use super::Enactment;
-use crate::commitment::{CommitmentState, Deadline, Lapse, Timeout};
+use crate::commitment::{CommitmentState, Instance, Lapse, Timeout};
 use crate::graph::Graph;
 use crate::ids::{CommitmentId, MessageId, RoleId, Roles};
 use crate::machine::{Checklist, Leaf, Remainder};
@@ -30,10 +30,13 @@ impl Viewer {
     }
 }
 
-/// The latest instance of a commitment, or its earlier instances that ended in one state.
+/// An instance of a commitment, or its earlier instances that ended in one state.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Obligation {
     pub name: SmolStr,
+    /// Which instance it is, with `per`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instance: Option<Instance>,
     pub debtors: Vec<SmolStr>,
     pub creditors: Vec<SmolStr>,
     pub state: CommitmentState,
@@ -45,6 +48,9 @@ pub struct Obligation {
     pub owed: Option<String>,
     /// The deadline that is running, or the one that was missed.
     pub due: Option<Time>,
+    /// Whether its deadline is paused, and so has no due time.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub paused: bool,
     /// When it was performed after being violated.
     pub performed_late: Option<Time>,
 }
@@ -75,27 +81,50 @@ impl Enactment {
         viewer: Viewer,
         mut wanted: impl FnMut(CommitmentId, CommitmentState) -> bool,
     ) -> Vec<Obligation> {
-        let instances =
-            self.instances(protocol).enumerate().filter(|(_, (id, state, _))| wanted(*id, *state));
-        let obligations = instances.map(|(position, (id, state, instances))| {
-            let (declared, life_cycle) =
-                (&protocol.commitments()[id], &protocol.machine.life_cycles[id]);
-            let is_latest = position >= self.superseded.len();
-            let remains = |checklist| self.remains(protocol, viewer, checklist);
-            Obligation {
+        let earlier = self.superseded().iter().map(|it| (it.commitment, it.state, it.count, None));
+        let followed =
+            self.followed(protocol).map(|(id, instance, state)| (id, state, 1, Some(instance)));
+        let selected = earlier.chain(followed).filter(|(id, state, ..)| wanted(*id, *state));
+        let obligations = selected.map(|(id, state, instances, followed)| {
+            let declared = &protocol.commitments()[id];
+            let mut obligation = Obligation {
                 name: declared.name.clone(),
+                instance: followed.flatten(),
                 debtors: protocol.role_names(declared.debtors),
                 creditors: protocol.role_names(declared.creditors),
                 state,
                 instances,
-                awaits: (state == CommitmentState::Conditional)
-                    .then(|| remains(&life_cycle.antecedent)),
-                owed: state.is_active().then(|| remains(&life_cycle.consequent)),
-                due: self.due_as_shown(protocol, viewer, id).filter(|_| is_latest),
-                performed_late: self.performed_late(protocol, id).filter(|_| is_latest),
+                awaits: None,
+                owed: None,
+                due: None,
+                paused: false,
+                performed_late: None,
+            };
+            if let Some((home, protocol, id)) =
+                followed.and_then(|it| self.locate(protocol, id, it))
+            {
+                home.detail(protocol, viewer, id, &mut obligation);
             }
+            obligation
         });
         obligations.collect()
+    }
+
+    fn detail(&self, protocol: &Protocol, viewer: Viewer, id: CommitmentId, it: &mut Obligation) {
+        let (declared, life_cycle) =
+            (&protocol.commitments()[id], &protocol.machine.life_cycles[id]);
+        let remains = |checklist| self.remains(protocol, viewer, checklist);
+        let owed = || match declared.kept {
+            Some(kept) => format!("to keep {}", protocol.quote(kept)),
+            None if declared.per.is_some() => protocol.terms(id),
+            None => remains(&life_cycle.consequent),
+        };
+        let is_awaiting = it.state == CommitmentState::Conditional && declared.per.is_none();
+        it.awaits = is_awaiting.then(|| remains(&life_cycle.antecedent));
+        it.owed = it.state.is_active().then(owed);
+        it.due = self.due_as_shown(protocol, viewer, id);
+        it.paused = self.is_paused(protocol, id);
+        it.performed_late = self.performed_late(protocol, id);
     }
 
     /// The active commitments of which `role` is a debtor.
@@ -146,17 +175,12 @@ impl Enactment {
         commitment: CommitmentId,
     ) -> Option<Time> {
         let state = self.state_of(protocol, commitment);
-        let lapse = Lapse::ALL
+        let (lapse, deadline) = Lapse::ALL
             .into_iter()
-            .find(|lapse| [lapse.runs_while(), lapse.leads_to()].contains(&state))?;
-        match protocol.commitments()[commitment].deadline(lapse)? {
-            Deadline::By(field) | Deadline::WithinField(field)
-                if !viewer.sees(protocol, field.message) =>
-            {
-                None
-            }
-            _ => self.due(protocol, Timeout { commitment, lapse }),
-        }
+            .filter(|lapse| [lapse.runs_while(), lapse.leads_to()].contains(&state))
+            .find_map(|lapse| Some((lapse, protocol.commitments()[commitment].deadline(lapse)?)))?;
+        let is_shown = deadline.field().is_none_or(|field| viewer.sees(protocol, field.message));
+        self.due(protocol, Timeout { commitment, lapse }).filter(|_| is_shown)
     }
 
     /// An unmet comparison shows how far it has come, if the viewer may see its fields.

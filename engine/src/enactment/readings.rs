@@ -2,6 +2,7 @@
 
 use super::Enactment;
 use crate::bits::Bits;
+use crate::graph::Graph;
 use crate::ids::MessageId;
 use crate::protocol::{Protocol, Vocabulary};
 use crate::term::{FieldRef, Reading, Scope, Undefined};
@@ -14,6 +15,8 @@ pub struct Readings<'a> {
     slots: &'a [Option<Value>],
     state: &'a Bits,
     proposed: Option<(MessageId, &'a [Option<Value>])>,
+    /// Whether a proposed field that is missing adds nothing to a sum, or leaves it unknown.
+    skips_gaps: bool,
 }
 
 impl<'a> Readings<'a> {
@@ -22,7 +25,11 @@ impl<'a> Readings<'a> {
         slots: &'a [Option<Value>],
         state: &'a Bits,
     ) -> Self {
-        Self { vocabulary, slots, state, proposed: None }
+        Self { vocabulary, slots, state, proposed: None, skips_gaps: false }
+    }
+
+    pub(super) fn skipping_gaps(self, skips_gaps: bool) -> Self {
+        Self { skips_gaps, ..self }
     }
 
     pub(crate) fn blank_slots(vocabulary: &Vocabulary) -> Box<[Option<Value>]> {
@@ -86,6 +93,9 @@ impl Scope for Readings<'_> {
         let proposed = |field: FieldRef| fields[field.field].as_ref().ok_or(Undefined::Missing);
         match reading {
             Reading::Latest(field) => proposed(field).cloned(),
+            Reading::Sum(field) if self.skips_gaps && fields[field.field].is_none() => {
+                self.recorded(reading)
+            }
             Reading::Sum(field) => {
                 Ok(Operator::Add.apply(&self.recorded(reading)?, proposed(field)?)?)
             }
@@ -101,13 +111,8 @@ impl Enactment {
     }
 
     #[inline(always)]
-    pub(super) fn remember(
-        &mut self,
-        protocol: &Protocol,
-        message: MessageId,
-        fields: &[Option<Value>],
-    ) {
-        let message = &protocol.messages()[message];
+    pub(super) fn remember(&mut self, graph: &Graph, message: MessageId, fields: &[Option<Value>]) {
+        let message = &graph.protocol().messages()[message];
         for (position, field) in fields.iter().enumerate() {
             let slot = &mut self.slots[message.first_slot + position];
             // Naming the common types spares a copy through the stack, which stalls the processor.
@@ -118,14 +123,18 @@ impl Enactment {
             }
         }
         if message.tallied {
-            tally(&mut self.slots[message.first_slot..][fields.len()..message.slots()], fields);
+            let totals = &mut self.slots[message.first_slot..][fields.len()..message.slots()];
+            tally(totals, fields, graph.regime().is_lenient);
         }
     }
 }
 
 /// A sum that a comparison needs was checked with that comparison. Others may be lost.
-fn tally(totals: &mut [Option<Value>], fields: &[Option<Value>]) {
+fn tally(totals: &mut [Option<Value>], fields: &[Option<Value>], skips_gaps: bool) {
     for (total, addend) in totals.iter_mut().zip(fields.iter().chain([&Some(Value::Int(1))])) {
+        if skips_gaps && addend.is_none() {
+            continue;
+        }
         let both = total.as_ref().zip(addend.as_ref());
         *total = both.and_then(|(total, addend)| Operator::Add.apply(total, addend).ok());
     }

@@ -4,15 +4,15 @@ use serde::Serialize;
 use smol_str::SmolStr;
 
 use super::Enactment;
-use crate::graph::Graph;
+use crate::graph::{Branch, Graph};
 use crate::ids::MessageId;
 use crate::machine::{Guard, Valuation};
-use crate::protocol::{Event, Message};
+use crate::protocol::Event;
 use crate::symbolic::{Way, ways};
 use crate::value::{Type, Value};
 
 /// Why the step function refuses a move.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, thiserror::Error)]
 #[serde(tag = "refusal", rename_all = "snake_case")]
 pub enum Refusal {
     #[error("`{message}` has already been sent")]
@@ -38,9 +38,19 @@ pub enum Refusal {
 }
 
 #[inline]
-pub(super) fn check_fields(message: &Message, fields: &[Option<Value>]) -> Result<(), Refusal> {
+pub(super) fn check_fields(
+    graph: &Graph,
+    message: MessageId,
+    fields: &[Option<Value>],
+) -> Result<(), Refusal> {
+    let message = &graph.protocol().messages()[message];
     for (position, field) in message.fields.iter().enumerate() {
-        if !matches!(fields.get(position), Some(Some(value)) if value.type_of() == field.ty) {
+        let fits = match fields.get(position) {
+            Some(Some(value)) => value.type_of() == field.ty,
+            Some(None) => graph.regime().is_lenient,
+            None => false,
+        };
+        if !fits {
             return Err(Refusal::MissingField {
                 message: message.name.clone(),
                 field: field.name.clone(),
@@ -66,6 +76,26 @@ impl Enactment {
             .then(|| self.refusal(graph, message, None))
     }
 
+    /// Refuses a send that has no branch or, under a lenient regime, makes one for it.
+    #[cold]
+    pub(super) fn deviate<'g>(
+        &self,
+        graph: &'g Graph,
+        message: MessageId,
+        inputs: u64,
+    ) -> Result<&'g Branch, Refusal> {
+        let (protocol, refusal) = (graph.protocol(), || self.refusal(graph, message, Some(inputs)));
+        if !graph.regime().is_lenient {
+            return Err(refusal());
+        }
+        Ok(graph.deviation((self.node(graph), message, inputs), || {
+            let mut branch =
+                Branch::new(protocol, protocol.machine.sending(message), &self.state, inputs);
+            branch.consequences.deviation = Some(Box::new(refusal()));
+            branch
+        }))
+    }
+
     /// The reason for a send that has no branch. Without `inputs`, the most favourable are assumed.
     #[cold]
     pub(super) fn refusal(&self, graph: &Graph, id: MessageId, inputs: Option<u64>) -> Refusal {
@@ -79,7 +109,8 @@ impl Enactment {
         // A guard that fails whichever way the comparisons go is a better reason than one that need
         // not.
         let (first, second) = (verdicts(inputs.unwrap_or(u64::MAX)), verdicts(inputs.unwrap_or(0)));
-        let guards = || transition.guards.iter().zip(1..);
+        let guards =
+            || transition.guards.iter().zip(1..).filter(|(it, _)| !matches!(it, Guard::Instances));
         let failed = guards()
             .find(|(_, at)| !first[*at] && !second[*at])
             .or_else(|| guards().find(|(_, at)| !first[*at]));
@@ -89,7 +120,7 @@ impl Enactment {
             Some(Guard::Requires(span)) => {
                 return Refusal::Guard { message, guard: protocol.quote(span) };
             }
-            Some(Guard::DeadlineRunning) | None => {}
+            Some(Guard::DeadlineRunning | Guard::Instances) | None => {}
         }
         let after = protocol.machine.successor(transition, &self.state, inputs.unwrap_or(0));
         let (before, after) = (&self.node(graph).hopes, protocol.prospects.hopes(&after.state));

@@ -74,8 +74,8 @@ impl Enactment {
         if self.place != routine.from || self.overdue(graph, at).is_some() {
             return None;
         }
-        self.remember(graph.protocol(), routine.message, &routine.fields);
-        self.arrive(graph.protocol(), &routine.state, routine.to, &routine.consequences, at);
+        self.remember(graph, routine.message, &routine.fields);
+        self.arrive(graph, &routine.state, routine.to, &routine.consequences, at);
         Some(&routine.consequences)
     }
 }

@@ -3,18 +3,18 @@
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 
-use super::Enactment;
+use super::{Enactment, Move};
 use crate::commitment::{Lapse, Timeout};
 use crate::compile::Lowerer;
 use crate::diagnostic::{Diagnostics, Fault};
 use crate::graph::Graph;
-use crate::ids::MessageId;
 use crate::limits;
 use crate::protocol::{Event, Protocol};
 use crate::source::{Source, Span};
 use crate::symbolic::{Way, ways};
 use crate::syntax::ast::{Call, Happening};
 use crate::syntax::parse_events;
+use crate::term::Term;
 use crate::value::{Fields, Time};
 
 /// An enactment that was reached in no time, so its deadlines have no meaningful due times.
@@ -43,39 +43,54 @@ impl Trail {
     pub(crate) fn after(&self, graph: &Graph, event: Event, fields: &Fields) -> Vec<Self> {
         let protocol = graph.protocol();
         let Some(child) = self.enactment.node(graph).child(event) else { return Vec::new() };
+        let step = match event {
+            Event::Message(message) => Move::Send(message, fields),
+            Event::Timeout(timeout) => Move::Timeout(timeout),
+        };
+        let transition = protocol.machine.transition(event);
+        let Way { fixed, values } = self.known_inputs(graph, step);
+        // Instances do what they are seen to do, unless the events that follow need otherwise.
+        let is_gauge = |at: &usize| matches!(transition.inputs[*at].0.left, Term::Local(_));
+        let gauges = (0..transition.inputs.len()).filter(is_gauge).fold(0, |all, at| all | 1 << at);
+        let known = Way { fixed: fixed & !gauges, values: values & !gauges };
+        let strays = |inputs: u64| ((inputs ^ values) | !fixed) & gauges != 0;
         let mut branches: Vec<_> = child.branches.iter().collect();
-        branches.sort_by_key(|branch| (branch.inputs.count_ones(), branch.inputs));
+        branches.sort_by_key(|it| (strays(it.inputs), it.inputs.count_ones(), it.inputs));
         let longer = branches.into_iter().filter_map(|branch| {
-            let mut trail = self.clone();
-            if let Event::Message(message) = event {
-                let transition = protocol.machine.sending(message);
-                let known = self.known_inputs(protocol, message, fields);
-                let all = Way {
-                    fixed: known.fixed | transition.branching,
-                    values: known.values | branch.inputs,
-                };
-                let agrees = known.missed_by(branch.inputs) & transition.branching == 0;
-                if !agrees || ways(transition, &self.enactment.state, all).is_empty() {
-                    return None;
-                }
-                let assumed = crate::bits::ones(branch.inputs & !known.fixed);
-                trail
-                    .assumed
-                    .extend(assumed.map(|position| protocol.quote(transition.inputs[position].1)));
-                trail.enactment.remember(protocol, message, fields);
+            let all = Way {
+                fixed: known.fixed | transition.branching,
+                values: known.values | branch.inputs,
+            };
+            let agrees = known.missed_by(branch.inputs) & transition.branching == 0;
+            if !agrees || ways(transition, &self.enactment.state, all).is_empty() {
+                return None;
             }
-            trail.enactment.take(graph, branch, Time::EPOCH);
-            Some(trail)
+            let Self { mut enactment, assumed: mut all_assumed } = self.clone();
+            let assumed = crate::bits::ones(branch.inputs & !known.fixed & !gauges);
+            all_assumed
+                .extend(assumed.map(|position| protocol.quote(transition.inputs[position].1)));
+            if let Event::Message(message) = event {
+                enactment.remember(graph, message, fields);
+            }
+            enactment.take(graph, branch, Time::EPOCH);
+            if !strays(branch.inputs) {
+                enactment.move_instances(graph, step, &branch.consequences);
+            } else if let Some(annex) = enactment.annex.as_mut().filter(|it| !it.tables.is_empty())
+            {
+                annex.tables.clear();
+                all_assumed
+                    .push(format!("what `{}` did to the instances", protocol.event_name(event)));
+            }
+            Some(Self { enactment, assumed: all_assumed })
         });
         longer.collect()
     }
 
-    fn known_inputs(&self, protocol: &Protocol, message: MessageId, fields: &Fields) -> Way {
-        let readings = self.enactment.readings(protocol).proposing(message, fields);
-        let mut known = Way::default();
-        for (position, (comparison, _)) in
-            protocol.machine.sending(message).inputs.iter().enumerate()
-        {
+    fn known_inputs(&self, graph: &Graph, step: Move<'_>) -> Way {
+        let (transition, mut known) =
+            (graph.protocol().machine.transition(step.parts().0), Way::default());
+        let Ok(readings) = self.enactment.foresee(graph, transition, step) else { return known };
+        for (position, (comparison, _)) in transition.inputs.iter().enumerate() {
             if let Ok(holds) = comparison.decide(&readings) {
                 known.fixed |= 1 << position;
                 known.values |= u64::from(holds) << position;
@@ -105,7 +120,7 @@ fn advance(graph: &Graph, open: &[Trail], happening: &Happening) -> Result<Vec<T
     let first = &open[0];
     let cause = match event {
         Event::Message(message) => {
-            let known = first.known_inputs(protocol, message, &fields);
+            let known = first.known_inputs(graph, Move::Send(message, &fields));
             let refusal = first.enactment.why_not(graph, message);
             refusal
                 .unwrap_or_else(|| {
@@ -132,7 +147,7 @@ fn advance(graph: &Graph, open: &[Trail], happening: &Happening) -> Result<Vec<T
 fn resolve(protocol: &Protocol, happening: &Happening) -> Result<(Event, Fields, Span), Fault> {
     match happening {
         Happening::Timeout { kind, commitment } => {
-            let lapse = Lapse::named(&kind.text).expect("the parser takes only these two words");
+            let lapse = Lapse::named(&kind.text).expect("the parser takes only these words");
             let timeout = Timeout {
                 commitment: commitment.resolve(|text| protocol.commitment(text))?,
                 lapse,

@@ -67,23 +67,39 @@ fn branches(protocol: &Protocol, transition: &Transition, state: &Bits) -> Vec<B
     for values in subsets {
         let ways = ways(transition, state, Way { fixed, values });
         if !ways.is_empty() {
-            let next = protocol.machine.successor(transition, state, values);
             branches.reserve_exact(usize::from(branches.is_empty()));
-            branches.push(Branch {
-                inputs: values,
-                ways,
-                live: protocol.prospects.live(&next.state),
-                changes_state: next.state != *state || !next.consequences.changes.is_empty(),
-                state: next.state,
-                consequences: next.consequences,
-                target: OnceLock::new(),
-            });
+            branches.push(Branch { ways, ..Branch::new(protocol, transition, state, values) });
         }
     }
     branches
 }
 
 impl Branch {
+    /// Where a transition leads with these inputs, whether or not its guards hold.
+    pub fn new(protocol: &Protocol, transition: &Transition, state: &Bits, inputs: u64) -> Self {
+        let next = protocol.machine.successor(transition, state, inputs);
+        Self {
+            inputs,
+            ways: Default::default(),
+            live: protocol.prospects.live(&next.state),
+            changes_state: next.state != *state || !next.consequences.changes.is_empty(),
+            state: next.state,
+            consequences: next.consequences,
+            target: OnceLock::new(),
+        }
+    }
+
+    /// About how much memory it takes in the cache.
+    pub(super) fn bytes(&self) -> usize {
+        size_of::<Self>()
+            + self.state.heap_bytes()
+            + size_of_val(self.consequences.changes.as_slice())
+    }
+
+    fn reneges(&self) -> bool {
+        self.leaves(CommitmentState::Cancelled) || self.leaves(CommitmentState::Violated)
+    }
+
     fn leaves(&self, state: CommitmentState) -> bool {
         self.consequences.changes.iter().any(|change| change.to == state)
     }
@@ -91,7 +107,7 @@ impl Branch {
 
 impl Child {
     fn new(protocol: &Protocol, step: Step, mut branches: Vec<Branch>) -> Self {
-        use CommitmentState::{Cancelled, Detached, Discharged};
+        use CommitmentState::{Detached, Discharged};
         let mut live = Bits::new(protocol.outcomes().len());
         branches.iter().for_each(|branch| live.union_with(&branch.live));
         if branches.len() > 1 {
@@ -100,13 +116,14 @@ impl Child {
                 (
                     outranked,
                     Reverse((branch.leaves(Discharged), branch.leaves(Detached))),
-                    branch.leaves(Cancelled),
+                    branch.reneges(),
                 )
             });
         }
         let changes = branches.iter().flat_map(|branch| &branch.consequences.changes);
         let discharged = changes.filter(|change| change.to == Discharged);
-        let late = branches.iter().flat_map(|branch| &branch.consequences.late).copied();
+        let late =
+            branches.iter().flat_map(|branch| &branch.consequences.late).map(|it| it.commitment);
         let performed = discharged.map(|change| change.commitment).chain(late);
         Self {
             step,
@@ -120,7 +137,7 @@ impl Child {
                 .flat_map(|commitment| protocol.commitments()[commitment].debtors.iter())
                 .collect(),
             discharges: branches.iter().any(|branch| branch.leaves(Discharged)),
-            cancels: !branches.is_empty() && branches.iter().all(|branch| branch.leaves(Cancelled)),
+            cancels: !branches.is_empty() && branches.iter().all(Branch::reneges),
             changes_state: branches.iter().any(|branch| branch.changes_state),
             live,
             branches,

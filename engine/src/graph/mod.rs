@@ -3,6 +3,7 @@
 mod expand;
 mod node;
 mod ranking;
+mod regime;
 
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -13,7 +14,10 @@ use rustc_hash::FxHashMap;
 pub(crate) use self::expand::moves;
 pub(crate) use self::node::Branch;
 pub use self::node::{Child, Choice, Node, Step};
+pub use self::regime::Regime;
 use crate::bits::Bits;
+use crate::enactment::Mould;
+use crate::ids::MessageId;
 use crate::machine::Consequences;
 use crate::protocol::Protocol;
 
@@ -51,6 +55,10 @@ struct Generation {
     later_nodes: boxcar::Vec<Node>,
     indices: Mutex<FxHashMap<Bits, u32>>,
     start: OnceLock<u32>,
+    /// By node, message and inputs: the sends that were taken though they were not enabled.
+    deviations: Kept<(u32, MessageId, u64), Branch>,
+    /// What moves did to numbered instances.
+    tellings: Kept<Consequences, Consequences>,
     bytes: AtomicUsize,
 }
 
@@ -62,13 +70,37 @@ impl Generation {
             later_nodes: boxcar::Vec::new(),
             indices: Mutex::default(),
             start: OnceLock::new(),
+            deviations: Kept::default(),
+            tellings: Kept::default(),
             bytes: AtomicUsize::new(0),
         })
     }
 }
 
+/// Values that are made once for each key, and never move.
+struct Kept<K, V> {
+    values: boxcar::Vec<V>,
+    indices: Mutex<FxHashMap<K, usize>>,
+}
+
+impl<K, V> Default for Kept<K, V> {
+    fn default() -> Self {
+        Self { values: boxcar::Vec::new(), indices: Mutex::default() }
+    }
+}
+
+impl<K: Eq + std::hash::Hash, V> Kept<K, V> {
+    fn get_or_make(&self, key: K, make: impl FnOnce(&K) -> V) -> &V {
+        &self.values
+            [*self.indices.lock().entry(key).or_insert_with_key(|key| self.values.push(make(key)))]
+    }
+}
+
 struct Shared {
     protocol: Arc<Protocol>,
+    regime: Regime,
+    /// For each of the protocol's templates.
+    of_instances: Vec<Graph>,
     start: Bits,
     opening: Consequences,
     cache_bytes: usize,
@@ -91,12 +123,31 @@ impl Graph {
     }
 
     pub fn with_cache_bytes(protocol: impl Into<Arc<Protocol>>, cache_bytes: usize) -> Self {
-        let protocol = protocol.into();
+        Self::made(protocol.into(), Regime::default(), cache_bytes)
+    }
+
+    /// The graph of the same protocol under another regime, with a cache of its own.
+    pub fn under(self, regime: Regime) -> Self {
+        if regime == *self.regime() {
+            return self;
+        }
+        Self::made(self.protocol().clone(), regime, self.shared.cache_bytes)
+    }
+
+    fn made(protocol: Arc<Protocol>, regime: Regime, cache_bytes: usize) -> Self {
+        // A message has been judged by the time that an instance hears it.
+        let lenient = Regime { is_lenient: true, ..regime.clone() };
+        let templates = protocol.templates.iter();
+        let of_instances = templates
+            .map(|it| Self::made(it.protocol.clone(), lenient.clone(), cache_bytes))
+            .collect();
         let opened = protocol.machine.opened();
         let generation = Generation::new();
         let current = Mutex::new(generation.clone());
         let shared = Shared {
             protocol,
+            regime,
+            of_instances,
             start: opened.state,
             opening: opened.consequences,
             cache_bytes,
@@ -108,6 +159,39 @@ impl Graph {
     #[inline]
     pub fn protocol(&self) -> &Arc<Protocol> {
         &self.shared.protocol
+    }
+
+    #[inline]
+    pub fn regime(&self) -> &Regime {
+        &self.shared.regime
+    }
+
+    pub(crate) fn mould(&self, position: usize) -> Mould<'_> {
+        Mould {
+            template: &self.protocol().templates[position],
+            graph: &self.shared.of_instances[position],
+        }
+    }
+
+    pub(crate) fn deviation(
+        &self,
+        (node, message, inputs): (&Node, MessageId, u64),
+        make: impl FnOnce() -> Branch,
+    ) -> &Branch {
+        self.generation.deviations.get_or_make((node.key.index, message, inputs), |_| {
+            let branch = make();
+            self.generation.bytes.fetch_add(2 * branch.bytes(), Ordering::Relaxed);
+            branch
+        })
+    }
+
+    /// Gives consequences that no branch has as long a life as a branch's.
+    pub(crate) fn keep(&self, consequences: Consequences) -> &Consequences {
+        self.generation.tellings.get_or_make(consequences, |consequences| {
+            let bytes = size_of::<Consequences>() + size_of_val(consequences.changes.as_slice());
+            self.generation.bytes.fetch_add(3 * bytes, Ordering::Relaxed);
+            consequences.clone()
+        })
     }
 
     /// What the `initially` move does.

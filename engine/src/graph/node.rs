@@ -82,7 +82,7 @@ pub struct Child {
     pub performs_for: Roles,
     /// It can discharge a commitment.
     pub discharges: bool,
-    /// It cannot avoid cancelling one.
+    /// It cannot avoid cancelling one, or violating one.
     pub cancels: bool,
     /// It can lead to another state.
     pub changes_state: bool,
@@ -192,14 +192,9 @@ impl Node {
     /// About how much memory it takes in the cache.
     pub(super) fn bytes(&self) -> usize {
         let branches = self.children.iter().flat_map(|child| &child.branches);
-        let branch_bytes = |branch: &Branch| {
-            size_of::<Branch>()
-                + branch.state.heap_bytes()
-                + size_of_val(branch.consequences.changes.as_slice())
-        };
         size_of::<(Self, Bits, u32)>()
             + 2 * self.state.heap_bytes()
             + self.children.capacity() * size_of::<Child>()
-            + branches.map(branch_bytes).sum::<usize>()
+            + branches.map(Branch::bytes).sum::<usize>()
     }
 }

@@ -2,7 +2,8 @@
 
 use super::{Frame, Logic, Machine, Transition, Variable};
 use crate::bits::Bits;
-use crate::commitment::{Change, CommitmentState};
+use crate::commitment::{Change, CommitmentState, Late, Timeout};
+use crate::enactment::Refusal;
 use crate::ids::{Bit, CommitmentId};
 
 /// A state, and the truth of each comparison over the proposed message.
@@ -42,12 +43,16 @@ impl<S: AsRef<Bits>> Logic for Valuation<S> {
 }
 
 /// What a move did to the commitments.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Consequences {
     /// In the order in which they came about.
     pub changes: Vec<Change>,
     /// Violated commitments whose consequent the move made true.
-    pub late: Vec<CommitmentId>,
+    pub late: Vec<Late>,
+    /// Why the move was not enabled, if a lenient regime took it.
+    pub deviation: Option<Box<Refusal>>,
+    /// The deadlines that are paused after it.
+    pub(crate) paused: Box<[Timeout]>,
 }
 
 /// A state that is being moved from, with the changes so far.
@@ -77,7 +82,7 @@ impl Frame for Valuation<Concrete> {
         let from = CommitmentState::decode(&Bits::from_fn(old.len(), |at| old[at]), Bit::new(0));
         let Concrete { state, consequences } = &mut self.state;
         let to = CommitmentState::decode(state, first_bit);
-        consequences.changes.push(Change { commitment, from, to });
+        consequences.changes.push(Change { commitment, instance: None, from, to });
     }
 }
 
@@ -98,12 +103,15 @@ impl Machine {
             let violated = |state| {
                 CommitmentState::decode(state, cycle.first_bit) == CommitmentState::Violated
             };
-            violated(before)
+            !cycle.is_upkeep
+                && violated(before)
                 && violated(&after)
                 && !cycle.consequent.holds(before)
                 && cycle.consequent.holds(&after)
         });
-        consequences.late.extend(late);
+        consequences.late.extend(late.map(|commitment| Late { commitment, instance: None }));
+        let paused = self.pauses.iter().filter(|(_, pause)| pause.run(&Valuation::of(&after))[0]);
+        consequences.paused = paused.map(|(timeout, _)| *timeout).collect();
         Concrete { state: after, consequences }
     }
 }

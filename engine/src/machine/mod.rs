@@ -13,8 +13,9 @@ pub(crate) use self::circuit::{Circuit, Wire};
 pub use self::circuit::{Logic, Program, Variable};
 pub use self::concrete::{Consequences, Valuation};
 use crate::bits::Bits;
-use crate::commitment::{CODE_BITS, CommitmentState};
+use crate::commitment::{CODE_BITS, CommitmentState, Timeout};
 use crate::ids::{Bit, CommitmentId, MessageId};
+use crate::per::Gauge;
 use crate::property::Property;
 use crate::protocol::Event;
 use crate::source::Span;
@@ -35,6 +36,8 @@ pub enum Guard {
     RepeatsLeft(u32),
     Requires(Span),
     DeadlineRunning,
+    /// The gauges of a commitment with `per` can read so. In an enactment it always holds.
+    Instances,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -59,13 +62,16 @@ pub enum Extra {
     Comparison(Comparison),
     /// What a constraint or an outcome remembers of an event.
     Memory(Event),
+    Gauge(CommitmentId, Gauge),
 }
 
 /// What one event needs and does.
 #[derive(Debug)]
 pub struct Transition {
-    /// The comparisons that mention the message.
+    /// The comparisons that mention the message, and the gauges that it may change.
     pub inputs: Vec<(Comparison, Span)>,
+    /// The positions of the commitments with `per` whose instances it reaches.
+    pub templates: Vec<usize>,
     /// The inputs that the next state depends on, as a mask.
     pub branching: u64,
     pub guards: Vec<Guard>,
@@ -85,6 +91,7 @@ pub struct Transition {
 #[derive(Debug)]
 pub struct LifeCycle {
     pub first_bit: Bit,
+    pub is_upkeep: bool,
     /// The commitment's code after one round.
     pub round: Program,
     pub antecedent: Checklist,
@@ -118,6 +125,8 @@ pub struct Machine {
     /// Sorted, so the messages come first, by id.
     pub transitions: Vec<(Event, Transition)>,
     pub life_cycles: Vec<LifeCycle>,
+    /// For each deadline that can be paused, whether it is.
+    pub pauses: Vec<(Timeout, Program)>,
     pub constraints: Vec<Dependency>,
     pub outcomes: Vec<Dependency>,
     pub delegations: Vec<Delegation>,
@@ -133,6 +142,11 @@ impl Machine {
     #[inline]
     pub fn sending(&self, message: MessageId) -> &Transition {
         &self.transitions[message].1
+    }
+
+    /// For an event of this protocol.
+    pub(crate) fn transition(&self, event: Event) -> &Transition {
+        &self.transitions[self.transitions.partition_point(|(earlier, _)| *earlier < event)].1
     }
 
     /// Applies the effects, then advances the commitments in rounds until none changes.

@@ -2,9 +2,10 @@
 
 use smol_str::SmolStr;
 
+use crate::commitment::Lapse;
 use crate::source::Span;
 use crate::term::Relation;
-use crate::value::{Operator, Value};
+use crate::value::{Operator, Period, Value};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Name {
@@ -54,17 +55,37 @@ pub(crate) struct Commitment {
     pub name: Name,
     pub debtors: Vec<Name>,
     pub creditors: Vec<Name>,
+    /// The message, and the field that is matched.
+    pub per: Option<(Name, Option<Name>)>,
     pub antecedent: Option<Expr>,
     pub expiry: Option<Deadline>,
+    /// Whether the consequent follows `keep`.
+    pub is_upkeep: bool,
     pub consequent: Expr,
     pub deadline: Option<Deadline>,
-    /// All that follows the colon.
+    pub unless: Option<Expr>,
+    /// All that follows the name, but for a colon right after it.
     pub terms: Span,
 }
 
+impl Commitment {
+    pub fn deadlines(&self) -> impl Iterator<Item = (Lapse, &Deadline)> {
+        let last = if self.is_upkeep { Lapse::Fulfilment } else { Lapse::Violation };
+        let both = [(Lapse::Expiry, &self.expiry), (last, &self.deadline)].into_iter();
+        both.filter_map(|(lapse, deadline)| Some((lapse, deadline.as_ref()?)))
+    }
+}
+
 #[derive(Debug)]
-pub(crate) enum Deadline {
+pub(crate) struct Deadline {
+    pub length: Length,
+    pub pause: Option<Expr>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Length {
     Within(Expr),
+    Calendar(Period),
     By(Expr),
 }
 
@@ -212,7 +233,49 @@ pub(crate) struct Map {
     pub entries: Vec<(Name, Vec<Expr>)>,
 }
 
+impl Expr {
+    /// Adds the name of each message that it sums or counts.
+    pub fn note_totals<'a>(&'a self, messages: &mut impl Extend<&'a SmolStr>) {
+        match &self.kind {
+            ExprKind::Call(name, arguments) => match (name.text.as_str(), &arguments[..]) {
+                (
+                    "count" | "sum",
+                    [Self { kind: ExprKind::Name(it) | ExprKind::Field(it, _), .. }],
+                ) => {
+                    messages.extend([&it.text]);
+                }
+                _ => arguments.iter().for_each(|argument| argument.note_totals(messages)),
+            },
+            ExprKind::All(operands) | ExprKind::Any(operands) => {
+                operands.iter().for_each(|operand| operand.note_totals(messages));
+            }
+            ExprKind::Not(operand) => operand.note_totals(messages),
+            ExprKind::Compare(left, _, right) | ExprKind::Arithmetic(left, _, right) => {
+                left.note_totals(messages);
+                right.note_totals(messages);
+            }
+            _ => {}
+        }
+    }
+}
+
 impl Item {
+    /// Those that an enactment evaluates.
+    pub fn conditions(&self) -> Vec<&Expr> {
+        match self {
+            Self::Define(_, body) => vec![body],
+            Self::Final(condition) => vec![condition],
+            Self::Commitment(it) => {
+                let pauses = it.deadlines().filter_map(|(_, deadline)| deadline.pause.as_ref());
+                pauses.chain(&it.antecedent).chain([&it.consequent]).chain(&it.unless).collect()
+            }
+            _ => Vec::from_iter(self.statements().iter().filter_map(|statement| match statement {
+                Statement::Requires(condition) => Some(condition),
+                Statement::Effect(effect) => effect.condition.as_ref(),
+            })),
+        }
+    }
+
     pub fn statements(&self) -> &[Statement] {
         match self {
             Self::Message(Message { body, .. }) | Self::Extend(_, body) | Self::Initially(body) => {

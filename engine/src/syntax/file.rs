@@ -77,7 +77,7 @@ impl Parser<'_> {
 
     fn happening(&mut self) -> Parsed<Happening> {
         let shape = [1, 2, 3].map(|distance| self.peek_ahead(distance).kind);
-        let is_timeout = self.at_word("violated") || self.at_word("expired");
+        let is_timeout = crate::commitment::Lapse::named(self.text_of(self.peek())).is_some();
         if !is_timeout || shape != [Kind::OpenParen, Kind::Name, Kind::CloseParen] {
             return self.call("an event").map(Happening::Message);
         }

@@ -2,6 +2,7 @@
 
 mod agent;
 pub(crate) mod ast;
+mod commitment;
 mod expression;
 mod file;
 mod lexer;

@@ -239,12 +239,15 @@ impl<'a> Parser<'a> {
     }
 
     fn boundary_help(&self) -> &'static str {
-        let words = ["and", "or", "before", "within", "repeat", "retain", "after"];
+        let words =
+            ["and", "or", "before", "within", "repeat", "retain", "after", "unless", "paused"];
         match closest(self.text_of(self.peek()), words.into_iter()) {
             Some("and") => "did you mean `and`?",
             Some("or") => "did you mean `or`?",
             Some("before") => "did you mean `before`?",
             Some("within") => "did you mean `within`?",
+            Some("unless") => "`unless` comes once, at the end of a commitment",
+            Some("paused") => "`paused while` comes right after a deadline",
             Some("repeat") => "`repeat` comes after a message's receivers",
             Some("retain") => "`retain` comes after `delegate c to d`",
             Some("after") => "`after` comes after one of a rule's actions",

@@ -2,7 +2,7 @@
 
 use smol_str::SmolStr;
 
-use super::ast::{Commitment, Deadline, Effect, Field, Item, Message, Name, Statement, Verb};
+use super::ast::{Effect, Field, Item, Message, Name, Statement, Verb};
 use super::lexer::Kind;
 use super::parser::{Parsed, Parser};
 use crate::diagnostic::Fault;
@@ -31,8 +31,6 @@ const STATEMENTS: [&str; 10] = [
     "requires", "set", "clear", "create", "revive", "cancel", "release", "delegate", "update",
     "assign",
 ];
-const COMMITMENT: &str =
-    "write `commitment name: debtor -> creditor if condition then condition within 3d`";
 const MESSAGE: &str =
     "write `message name(field: type): sender -> receiver { requires condition }`";
 
@@ -90,37 +88,6 @@ impl Parser<'_> {
         self.expect(mark, expected, help)?;
         self.skip_line_break();
         Ok(name)
-    }
-
-    fn commitment(&mut self) -> Parsed<Commitment> {
-        let name = self.introduced(Kind::Colon, "`:`", COMMITMENT)?;
-        let start = self.peek().span;
-        let debtors = self.names("a debtor", COMMITMENT)?;
-        self.expect(Kind::Arrow, "`->`", COMMITMENT)?;
-        let creditors = self.names("a creditor", COMMITMENT)?;
-        let antecedent = self.eat_continuing("if").then(|| self.expression()).transpose()?;
-        let expiry = self.deadline()?;
-        self.expect_word("then", COMMITMENT)?;
-        let consequent = self.expression()?;
-        let deadline = self.deadline()?;
-        let terms = self.span_from(start);
-        Ok(Commitment { name, debtors, creditors, antecedent, expiry, consequent, deadline, terms })
-    }
-
-    fn deadline(&mut self) -> Parsed<Option<Deadline>> {
-        if self.eat_continuing("by") {
-            return Ok(Some(Deadline::By(self.sum()?)));
-        }
-        if !self.eat_continuing("within") {
-            return Ok(None);
-        }
-        let unit = self.peek_ahead(1);
-        if self.at(Kind::Number) && unit.kind == Kind::Name && self.text_of(unit) != "then" {
-            let help = "join the number to a unit, as in `60d` (1,440 hours), `8h` or `30m`";
-            let span = self.peek().span.to(unit.span);
-            return Err(Fault::new(span, "calendar deadlines are not supported", help));
-        }
-        Ok(Some(Deadline::Within(self.sum()?)))
     }
 
     fn message(&mut self) -> Parsed<Message> {

@@ -67,7 +67,7 @@ impl Operator {
 
 impl Value {
     /// The inverse of [`Value::magnitude`].
-    pub(crate) fn at_magnitude(magnitude: Decimal, ty: Type) -> Option<Self> {
+    pub fn at_magnitude(magnitude: Decimal, ty: Type) -> Option<Self> {
         let whole = || magnitude.is_integer().then(|| magnitude.to_i64()).flatten();
         match ty {
             Type::Money => Some(Self::Money(magnitude)),

@@ -1,6 +1,7 @@
 //! The values that fields and beliefs hold.
 
 mod arithmetic;
+mod calendar;
 mod json;
 mod time;
 
@@ -14,6 +15,7 @@ use serde::Serialize;
 use smol_str::SmolStr;
 
 pub use self::arithmetic::{Operator, Overflow};
+pub use self::calendar::{Period, Zone};
 pub use self::json::ValueError;
 pub use self::time::{Duration, Time, TimeError};
 

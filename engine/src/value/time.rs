@@ -30,6 +30,8 @@ pub enum TimeError {
     NotADuration(String),
     #[error("`{0}` is longer than 10,000 years")]
     TooLong(String),
+    #[error("`{0}` is not a time zone, such as Europe/Rome, UTC or +01:00")]
+    NotAZone(String),
 }
 
 /// An instant. Adding to it saturates.
@@ -49,6 +51,11 @@ impl Time {
 
     pub const fn as_micros(self) -> i64 {
         self.0
+    }
+
+    pub(super) fn timestamp(self) -> Timestamp {
+        let nearest_end = if self.0 < 0 { Timestamp::MIN } else { Timestamp::MAX };
+        Timestamp::from_microsecond(self.0).unwrap_or(nearest_end)
     }
 
     pub(crate) fn on_calendar(since_epoch: i64) -> Option<Self> {
@@ -85,8 +92,7 @@ impl FromStr for Time {
 
 impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let nearest_end = if self.0 < 0 { Timestamp::MIN } else { Timestamp::MAX };
-        Timestamp::from_microsecond(self.0).unwrap_or(nearest_end).fmt(f)
+        self.timestamp().fmt(f)
     }
 }
 

@@ -3,8 +3,8 @@
 use handsel_agents::journal::{JournalError, Kind, Moment, Row, Standing};
 use handsel_agents::{Ending, Happening};
 use handsel_engine::{
-    Change, CommitmentId, CommitmentState, Consequences, Deadline, Event, Lapse, Protocol, Roles,
-    Time,
+    Change, CommitmentId, CommitmentState, Consequences, Deadline, Event, Instance, Lapse, Late,
+    Protocol, Roles, Time,
 };
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
@@ -14,7 +14,7 @@ use smol_str::SmolStr;
 use super::debtors::{ByAgent, Debtors};
 use super::fate::{Fate, Verdict};
 use super::stalls::StallCensus;
-use super::{Commitment, Specimen, Totals};
+use super::{Commitment, Outcome, Specimen, Totals};
 
 /// Makes [`Totals`] of records. It grows with the enactments open at once, and with the debtors.
 #[derive(Default)]
@@ -43,7 +43,10 @@ struct Open {
     /// Its edition's place in [`Books::editions`].
     places: usize,
     players: Vec<SmolStr>,
+    /// For each commitment.
     lives: Vec<Life>,
+    /// With `per`, the instances that are active or violated.
+    numbered: FxHashMap<(CommitmentId, Instance), Life>,
     /// The `detail` of each role's last Noop. Only a stall makes it worth parsing.
     noops: Vec<String>,
     last_record: u64,
@@ -57,6 +60,15 @@ struct Life {
     is_late: bool,
     /// This instance or an earlier one.
     was_broken: bool,
+}
+
+impl Open {
+    fn life(&mut self, id: CommitmentId, instance: Option<Instance>) -> &mut Life {
+        match instance {
+            Some(number) => self.numbered.entry((id, number)).or_default(),
+            None => &mut self.lives[id],
+        }
+    }
 }
 
 impl Census {
@@ -82,6 +94,12 @@ impl Census {
             if let (Event::Message(message), _) = step.parts() {
                 let Books { totals, editions, .. } = &mut self.books;
                 totals.messages[editions[open.places].messages[message]] += 1;
+            }
+            if let Some(why) = &consequences.deviation {
+                let specimen = Specimen { number: row.enactment, last_record: u64::MAX };
+                let kind = self.books.totals.deviations.entry(format!("{}: {why}", row.role));
+                let kind = kind.or_insert(Outcome { count: 0, example: Some(specimen) });
+                kind.count += 1;
             }
             self.books.follow(open, consequences, standing.enactment.time());
         }
@@ -110,6 +128,7 @@ impl Census {
         let (node, mut is_owed) = (standing.enactment.node(standing.graph), false);
         for (id, state, _) in standing.enactment.instances(standing.graph.protocol()) {
             if let Some(fate) = Fate::at_the_end(state).filter(|_| state.is_active()) {
+                let fate = if ending == Ending::LogEnds { Fate::Open } else { fate };
                 self.books.count(&mut open, id, fate);
                 is_owed |= fate == Fate::LeftDetached;
             }
@@ -127,9 +146,9 @@ impl Census {
             outcome.count += 1;
             outcome.example.get_or_insert(specimen);
         }
-        if !is_complete || is_owed || ending.is_limit() {
+        if ending != Ending::LogEnds && (!is_complete || is_owed || ending.is_limit()) {
             self.stalls.add(standing, specimen, &ending, &open.noops);
-        } else if !open.lives.iter().any(|life| life.was_broken) {
+        } else if is_complete && !open.lives.iter().any(|life| life.was_broken) {
             totals.first_complete.get_or_insert(specimen);
         }
         Ok(())
@@ -140,11 +159,12 @@ impl Census {
         let mut open: Vec<_> = open.into_iter().collect();
         open.sort_unstable_by_key(|(number, _)| *number);
         for (number, mut open) in open {
-            for id in (0..open.lives.len()).map(CommitmentId::new) {
-                if open.lives[id].is_active {
-                    books.count(&mut open, id, Fate::Open);
-                }
-            }
+            let latest =
+                open.lives.iter().enumerate().map(|(at, life)| (CommitmentId::new(at), life));
+            let lives = latest.chain(open.numbered.iter().map(|((id, _), life)| (*id, life)));
+            let active: Vec<_> =
+                lives.filter(|(_, life)| life.is_active).map(|(id, _)| id).collect();
+            active.into_iter().for_each(|id| books.count(&mut open, id, Fate::Open));
             let specimen = Specimen { number, last_record: open.last_record };
             books.note_broken(&open, specimen);
             books.totals.open += 1;
@@ -170,6 +190,7 @@ impl Books {
             places,
             players: protocol.roles().iter().map(player).collect(),
             lives: vec![Life::default(); protocol.commitments().len()],
+            numbered: FxHashMap::default(),
             noops: vec![String::new(); protocol.roles().len()],
             last_record: moment.row.position,
         };
@@ -179,8 +200,8 @@ impl Books {
 
     fn follow(&mut self, open: &mut Open, consequences: &Consequences, now: Time) {
         for &change in &consequences.changes {
-            let Change { commitment: id, to, .. } = change;
-            let life = &mut open.lives[id];
+            let Change { commitment: id, instance, to, .. } = change;
+            let life = open.life(id, instance);
             if change.is_creation() {
                 *life = Life { was_broken: life.was_broken, ..Life::default() };
             }
@@ -194,14 +215,17 @@ impl Books {
             }
             if let Some(fate) = Fate::of(change) {
                 self.count(open, id, fate);
+                instance
+                    .filter(|_| fate != Fate::Violated)
+                    .map(|it| open.numbered.remove(&(id, it)));
             }
         }
-        for &id in &consequences.late {
+        for &Late { commitment: id, instance } in &consequences.late {
             // A consequent that is cleared can be performed late again. It is still one instance.
             if let Life { is_late: false, is_active: false, detached: Some(since), .. } =
-                open.lives[id]
+                *open.life(id, instance)
             {
-                open.lives[id].is_late = true;
+                open.life(id, instance).is_late = true;
                 self.commitment(open, id).late.add(now - since);
                 self.adjust(open, id, Fate::Violated, -1);
                 self.adjust(open, id, Fate::Late, 1);

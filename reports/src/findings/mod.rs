@@ -39,6 +39,8 @@ pub struct Totals {
     pub without_outcome: u64,
     /// How often each was sent.
     pub messages: IndexMap<SmolStr, u64>,
+    /// In an audit, by sender and reason, the messages that were not enabled.
+    pub deviations: IndexMap<String, Outcome>,
     /// One that an edition gave other terms is here twice.
     pub commitments: Vec<Commitment>,
     pub debtors: Debtors,
@@ -95,11 +97,11 @@ impl Findings {
         let totals = census.finish();
         let mut picked: IndexMap<_, _> = numbers.iter().map(|it| (*it, Vec::new())).collect();
         if picked.is_empty() {
-            last = 0;
+            let read = std::mem::take(&mut last);
             for (specimen, trait_) in totals.telling() {
                 if picked.len() < STORIES_PICKED || picked.contains_key(&specimen.number) {
                     picked.entry(specimen.number).or_default().push(trait_);
-                    last = last.max(specimen.last_record);
+                    last = last.max(specimen.last_record.min(read));
                 }
             }
         }
@@ -119,9 +121,12 @@ impl Totals {
         let broken = self.commitments.iter();
         let broken =
             broken.filter_map(|it| Some((it.first_broken?, format!("{} broken", it.name))));
-        let sorts: [Vec<_>; 4] = [
+        let deviations =
+            self.deviations.values().filter_map(|it| Some((it.example?, "deviates".to_owned())));
+        let sorts: [Vec<_>; 5] = [
             outcomes.chain(complete.map(|it| (it, "complete".to_owned()))).collect(),
             broken.collect(),
+            deviations.collect(),
             self.stalls.kinds.iter().map(|kind| (kind.example, "stalled".to_owned())).collect(),
             self.first_open.map(|it| (it, "open".to_owned())).into_iter().collect(),
         ];

@@ -20,6 +20,8 @@ const LAST_FRAMES: usize = 20;
 pub struct Story {
     pub number: u64,
     pub id: Uuid,
+    /// The key that it was started under: in an audit, its case.
+    pub key: Option<SmolStr>,
     /// Why it was picked.
     pub traits: Vec<String>,
     pub graph: Graph,
@@ -98,6 +100,11 @@ impl Story {
         Self {
             number: start.number,
             id: standing.id,
+            key: if let Happening::Started { key, .. } = &start.happening {
+                key.clone()
+            } else {
+                None
+            },
             traits: Vec::new(),
             graph: standing.graph.clone(),
             players: standing.graph.protocol().roles().iter().map(player).collect(),
@@ -151,9 +158,10 @@ fn tell(
         (Happening::Started { .. }, _) => (Act::Start, "begins".to_owned(), Vec::new()),
         (Happening::Sent(sent), Some(Event::Message(id))) => {
             let message = &protocol.messages()[id];
-            let why = match &sent.decision {
-                Some(decision) => why_sent(&sent.message, decision),
-                None => "it was sent from outside".to_owned(),
+            let why = match (&sent.decision, &sent.deviation) {
+                (Some(decision), _) => why_sent(&sent.message, decision),
+                (_, Some(why)) => format!("it is a deviation: {why}"),
+                _ => "it was sent from outside".to_owned(),
             };
             (Act::Send { from: message.sender, to: message.receivers }, caption(moment)?, vec![why])
         }

@@ -25,6 +25,7 @@ pub struct JournalPage {
     outcomes: Bars,
     endings: Bars,
     messages: Bars,
+    deviations: Bars,
     fates: Bars,
     groups: Bars,
     worst: Bars,
@@ -79,6 +80,7 @@ impl JournalPage {
             outcomes: outcomes(totals, shown),
             endings: endings(totals),
             messages: messages(totals),
+            deviations: deviations(totals, shown),
             fates: Bars::of_commitments(&totals.commitments, |it| shown(it.first_broken)),
             groups: Bars::of_debtors("groups", debtors.groups.iter().chain(&others)),
             worst: Bars::of_debtors("worst", &debtors.worst),
@@ -154,6 +156,22 @@ fn outcomes(totals: &Totals, shown: impl Fn(Option<Specimen>) -> Option<u64>) ->
         ["outcome", "enactments"],
         declared.chain(none).collect(),
         totals.ended,
+    )
+}
+
+fn deviations(totals: &Totals, shown: impl Fn(Option<Specimen>) -> Option<u64>) -> Bars {
+    let tallies = totals.deviations.iter();
+    let tallies = tallies.map(|(name, it)| Tally {
+        name,
+        count: it.count,
+        tone: "broken",
+        example: shown(it.example),
+    });
+    Bars::of_tallies(
+        "deviating",
+        ["sender and cause", "messages"],
+        tallies.collect(),
+        totals.messages.values().sum(),
     )
 }
 

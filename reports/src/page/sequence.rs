@@ -149,7 +149,7 @@ impl Lifeline {
             let mut endings = changes.filter(|it| it.commitment == id && !it.to.is_active());
             if let Some(ending) = endings.next_back() {
                 marks.push((row.y, tone(ending.to), ending.to.name()));
-            } else if frame.consequences.late.contains(&id) {
+            } else if frame.consequences.late.iter().any(|it| it.commitment == id) {
                 marks.push((row.y, "late", "late"));
             }
             let state = frame.after.state_of(protocol, id);

@@ -1,7 +1,7 @@
 //! One enactment: its diagram, and a panel for each step with the preferences as they stood.
 
 use askama::Template;
-use handsel_engine::{Child, CommitmentId, OutcomeId, Protocol, Step, Viewer};
+use handsel_engine::{Child, CommitmentId, Instance, OutcomeId, Protocol, Step, Viewer};
 use handsel_scenarios::Loss;
 
 use super::order::{Item, Order};
@@ -39,7 +39,11 @@ impl Stepper {
         Self {
             number: story.number,
             traits: handsel_scenarios::shortened(&story.traits.join(", "), 48),
-            about: format!("{} · began {began} · {}", story.protocol().name(), story.id),
+            about: format!(
+                "{} · began {began} · {}",
+                story.protocol().name(),
+                story.key.as_ref().map_or(story.id.to_string(), |key| bounded(key))
+            ),
             sequence: Sequence::new(story),
             panels: story.frames.iter().map(|frame| Panel::new(story, frame)).collect(),
         }
@@ -91,19 +95,24 @@ fn loss(Loss { lost, left, instead, .. }: &Loss) -> Prose {
 
 fn commitments(story: &Story, frame: &Frame) -> Vec<(&'static str, &'static str, Prose)> {
     let protocol = story.protocol();
-    let name = |id: CommitmentId| &protocol.commitments()[id].name;
+    let numbered = |name: &str, instance: Option<Instance>| {
+        format!("`{name}`{}", instance.map(|number| format!(" #{number}")).unwrap_or_default())
+    };
+    let name = |id: CommitmentId, instance| numbered(&protocol.commitments()[id].name, instance);
     let resolved = frame.consequences.changes.iter().filter(|change| !change.to.is_active());
     let resolved = resolved.map(|it| {
-        let text = format!("`{}` was {}", name(it.commitment), it.from);
+        let text = format!("{} was {}", name(it.commitment, it.instance), it.from);
         (tone(it.to), it.to.name(), Prose::new(text))
     });
-    let late = frame.consequences.late.iter().map(|id| {
-        ("late", "late", Prose::new(format!("`{}` is performed, and stays violated", name(*id))))
+    let late = frame.consequences.late.iter().map(|it| {
+        let text = format!("{} is performed, and stays violated", name(it.commitment, it.instance));
+        ("late", "late", Prose::new(text))
     });
     let active = frame.after.obligations_where(protocol, Viewer::Host, |_, it| it.is_active());
     let active = active.into_iter().map(|it| {
         let due = it.due.map(|due| format!(", until +{}", duration(due - story.began)));
-        let text = format!("`{}` {it}{}", it.name, due.unwrap_or_default());
+        let due = due.or(it.paused.then(|| ", with its clock paused".to_owned()));
+        let text = format!("{} {it}{}", numbered(&it.name, it.instance), due.unwrap_or_default());
         (tone(it.state), it.state.name(), Prose::new(text))
     });
     resolved.chain(late).chain(active).collect()

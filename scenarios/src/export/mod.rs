@@ -7,13 +7,16 @@ mod xes;
 
 use std::io::Write;
 
-use handsel_agents::journal::{Cut, JournalError, Moment, Reader, Selection};
+use handsel_agents::journal::{Cut, JournalError, Kind, Moment, Reader, Selection, Standing};
 use handsel_engine::{Event, Move, Time, Typed, Value};
 use smol_str::SmolStr;
 
 use self::diagram::Diagram;
-#[cfg(feature = "simulate")]
-pub(crate) use self::table::inert;
+pub use self::table::{FIRST_COLUMNS, inert};
+
+/// What a log has in place of a message, for an enactment's start and for its end.
+pub const START_MARK: &str = "(start)";
+pub const END_MARK: &str = "(end)";
 
 /// The characters of a value or a name that a diagram shows.
 const SHOWN: usize = 40;
@@ -75,8 +78,32 @@ impl<'a> Occurrence<'a> {
         Some(Self { name, time, sender: moment.row.role, declared, values })
     }
 
+    /// The same, or a mark of the start or the end where an audit could not do without it: a
+    /// deadline runs there, or the enactment has no move.
+    fn or_mark(moment: &Moment<'a>) -> Option<Self> {
+        let (Moment { row, standing }, occurrence) = (moment, Self::of(moment));
+        let Standing { graph, enactment, .. } = (*standing)?;
+        let is_timed = || {
+            let mut created = graph.opening().changes.iter();
+            created.any(|it| {
+                graph.protocol().commitments()[it.commitment].deadline_while(it.to).is_some()
+            })
+        };
+        let name = match row.kind {
+            Kind::Started if is_timed() => START_MARK,
+            Kind::Ended if row.sequence == 0 || enactment.next_deadline(graph).is_some() => {
+                END_MARK
+            }
+            _ => return occurrence,
+        };
+        Some(Self { name: name.into(), time: row.time, sender: "", declared: &[], values: &[] })
+    }
+
     fn fields(&self) -> impl Iterator<Item = (&'a Typed, &'a Value)> + use<'a> {
-        self.declared.iter().zip(self.values.iter().flatten())
+        self.declared
+            .iter()
+            .zip(self.values)
+            .filter_map(|(typed, value)| Some((typed, value.as_ref()?)))
     }
 
     fn caption(&self) -> String {

@@ -8,7 +8,8 @@ use indexmap::IndexSet;
 
 use super::{Occurrence, bare};
 
-const FIRST_COLUMNS: [&str; 4] = ["enactment", "message", "time", "sender"];
+/// How a table that Handsel wrote begins.
+pub const FIRST_COLUMNS: [&str; 4] = ["enactment", "message", "time", "sender"];
 
 pub(super) fn write(
     reader: &mut Reader,
@@ -24,7 +25,7 @@ pub(super) fn write(
     let (mut table, mut cells) = (csv::Writer::from_writer(out), Vec::new());
     table.write_record(&columns).map_err(unwritten)?;
     let cut = reader.walk(selection, |moment| {
-        let Some((occurrence, standing)) = Occurrence::of(moment).zip(moment.standing) else {
+        let Some((occurrence, standing)) = Occurrence::or_mark(moment).zip(moment.standing) else {
             return Ok(());
         };
         let Occurrence { name, time, sender, .. } = &occurrence;
@@ -70,7 +71,7 @@ fn cell(value: &Value) -> String {
 
 /// An apostrophe keeps a spreadsheet from taking text for a formula. Text that starts with one gets
 /// another, so that taking off the first always gives the text back.
-pub(crate) fn inert(text: &str) -> String {
+pub fn inert(text: &str) -> String {
     let is_formula = text.starts_with(['\t', '\r', '\n', '\''])
         || text.trim_start().starts_with(['=', '+', '-', '@']);
     if is_formula { format!("'{text}") } else { text.to_owned() }

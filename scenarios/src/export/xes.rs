@@ -76,7 +76,7 @@ pub(super) fn write(
             }
             _ => {}
         }
-        if let Some(occurrence) = Occurrence::of(moment) {
+        if let Some(occurrence) = Occurrence::or_mark(moment) {
             trace.events += "    <event>\n";
             trace.events += &attribute(3, "string", "concept:name", &occurrence.name);
             trace.events += &attribute(3, "date", "time:timestamp", &occurrence.time.to_string());

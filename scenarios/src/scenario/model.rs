@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use handsel_agents::{Agent, Builder, Host, Progress, Schedule, Summary};
-use handsel_engine::{Graph, Protocol, Time, Unknown};
+use handsel_engine::{Graph, Protocol, Regime, Time, Unknown};
 use handsel_policies::Dice;
 use tokio::runtime::Runtime;
 
@@ -54,7 +54,8 @@ impl Scenario {
     /// Compiles the protocol, and checks everything that the scenario says against it.
     pub fn prepare(&self, policies: &Policies) -> Result<Model, ScenarioError> {
         let (written, locate) = (self.written()?, |fault| self.locate(fault));
-        let graph = self.graph(&written)?;
+        let regime = Regime { zone: written.zone.clone().unwrap_or_default(), is_lenient: false };
+        let graph = self.graph(&written)?.under(regime);
         let protocol = &**graph.protocol();
         let declared = declared(&written, protocol).map_err(locate)?;
         let populations: Arc<[_]> =

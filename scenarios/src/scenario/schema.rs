@@ -32,6 +32,7 @@ tables! {
         seed: Option<Count>,
         enactments: Option<Count>,
         start: Option<Moment>,
+        zone: Option<handsel_engine::Zone>,
         until: Option<Span>,
         max_moves: Option<Count>,
         max_starts: Option<Count>,

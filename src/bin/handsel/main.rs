@@ -2,6 +2,8 @@
 
 mod advise;
 mod analysing;
+mod audit;
+mod breaches;
 mod check;
 mod compare;
 mod compliance;
@@ -13,6 +15,7 @@ mod narrate;
 mod output;
 mod players;
 mod playing;
+mod reading;
 mod recorded;
 mod refine;
 mod replay;
@@ -44,6 +47,7 @@ Examples:
   handsel advise exchange --role customer --after rfq,quote
   handsel check my-protocol.hsl
   handsel verify purchase-standoff
+  handsel audit order orders.csv
 
 Exit status: 0 fine, 1 a negative verdict, 2 bad input or usage.";
 
@@ -78,6 +82,8 @@ enum Command {
     Compare(compare::Compare),
     /// Check that one protocol refines another under a map
     Refine(refine::Refine),
+    /// Find who broke which promise in a log that another system recorded
+    Audit(Box<audit::Audit>),
     /// Check a journal and rebuild its states, under its own protocol or another
     Replay(replay::Replay),
     /// Say why an agent sent or waited at a record, and where a better outcome was lost
@@ -105,6 +111,7 @@ fn main() -> ExitCode {
         Command::Verify(verify) => verify.execute(output),
         Command::Compare(compare) => compare.execute(output),
         Command::Refine(refine) => refine.execute(output),
+        Command::Audit(audit) => audit.execute(output),
         Command::Replay(replay) => replay.execute(output),
         Command::Explain(explain) => explain.execute(output),
         Command::Fork(fork) => fork.execute(output),

@@ -222,6 +222,9 @@ impl Page<'_> {
                 plain(&why_sent(&sent.message, decision))
             ));
         }
+        if let Some(why) = &sent.deviation {
+            self.detail(&format!("{BAD}a deviation{BAD:#}: {}", plain(why)));
+        }
         self.changes(&sent.changes);
         for late in &sent.late {
             self.detail(&format!("{late}: {NOTABLE}performed late{NOTABLE:#}, and stays violated"));
@@ -231,7 +234,7 @@ impl Page<'_> {
     }
 
     fn changes(&mut self, changes: &[Shift]) {
-        for Shift { commitment, from, to } in changes {
+        for shift @ Shift { commitment, from, to, .. } in changes {
             let style = match to {
                 CommitmentState::Discharged => GOOD,
                 CommitmentState::Violated | CommitmentState::Cancelled => BAD,
@@ -244,7 +247,7 @@ impl Page<'_> {
                 .filter(|_| to.is_active() && !from.is_active());
             let terms =
                 id.map(|id| format!(" ({})", plain(&self.protocol.terms(id)))).unwrap_or_default();
-            self.detail(&format!("{commitment}: {from} -> {style}{to}{style:#}{terms}"));
+            self.detail(&format!("{}: {from} -> {style}{to}{style:#}{terms}", shift.subject()));
         }
     }
 

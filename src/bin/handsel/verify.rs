@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use handsel::analysis::{Cast, Coherence, Finding, Runs, Verification, coherence, verify_in};
+use handsel::engine::INSTANCES_COUNTED;
 use serde::Serialize;
 
 use crate::analysing::{Spending, Subject, with_remedy};
@@ -79,6 +80,12 @@ impl Verified {
         };
         let (states, transitions) = (counted(states, "state"), counted(transitions, "transition"));
         let mut text = format!("{STRONG}{protocol}{STRONG:#}: {states}, {transitions}, {runs}\n");
+        for name in &self.protocol.bounded {
+            push_line!(
+                text,
+                "{FAINT}bounded  the active instances of `{name}` are counted up to {INSTANCES_COUNTED}, which stands for any more{FAINT:#}"
+            );
+        }
         for property in properties.iter().filter(|property| property.holds) {
             push_line!(
                 text,

@@ -1,7 +1,8 @@
 //! Long work on another thread, with a progress bar and Ctrl-C on this one.
 
 use std::num::NonZeroUsize;
-use std::time::Duration;
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 
 use handsel::Progress;
 use indicatif::{ProgressBar, ProgressStyle};
@@ -81,5 +82,31 @@ impl Bar {
         let bar = bar.with_style(style).with_message(self.things).with_position(done);
         bar.reset_eta();
         bar
+    }
+}
+
+/// A bar for work on this thread, which appears only once the work has taken a while.
+pub struct Meter {
+    bar: Bar,
+    started: Instant,
+    shown: OnceLock<ProgressBar>,
+}
+
+impl Meter {
+    pub fn new(things: &'static str, total: u64) -> Self {
+        let bar = Bar { things, total: Some(total).filter(|total| *total > 0) };
+        Self { bar, started: Instant::now(), shown: OnceLock::new() }
+    }
+
+    pub fn set(&self, done: u64) {
+        if self.started.elapsed() > FIRST_LOOK {
+            self.shown.get_or_init(|| self.bar.show(done)).set_position(done);
+        }
+    }
+}
+
+impl Drop for Meter {
+    fn drop(&mut self) {
+        self.shown.get().into_iter().for_each(ProgressBar::finish_and_clear);
     }
 }
