@@ -35,7 +35,7 @@ pub enum OverBudget {
     Steps(usize),
     #[error("the analysis needs more than its budget of {limit} {things}")]
     Listed { limit: usize, things: &'static str },
-    #[error("the drawing would have more than {0} boxes")]
+    #[error("the drawing would have more than {0} boxes or arrows")]
     Drawing(usize),
 }
 

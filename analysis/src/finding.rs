@@ -3,6 +3,7 @@
 use std::fmt;
 
 use handsel_engine::compiled::Bits;
+use handsel_engine::rules::Term;
 use handsel_engine::{Event, Protocol, Severity};
 use serde::Serialize;
 use smol_str::SmolStr;
@@ -14,6 +15,9 @@ pub struct Trace {
     /// The comparisons that hold at its end, which the events' fields would have to bring about.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub holding: Vec<String>,
+    /// Those that are taken not to hold, though it sends a message that they mention.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub failing: Vec<String>,
     /// What then repeats for ever.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub cycle: Vec<SmolStr>,
@@ -29,11 +33,18 @@ impl Trace {
     }
 
     pub(crate) fn ending_in(self, protocol: &Protocol, state: &Bits) -> Self {
-        let holding = protocol.machine().comparisons().filter(|(bit, _)| state.get(bit.index()));
-        Self {
-            holding: holding.map(|(_, comparison)| protocol.spell(comparison)).collect(),
-            ..self
+        let (mut holding, mut failing) = (Vec::new(), Vec::new());
+        for (bit, comparison) in protocol.machine().comparisons() {
+            let is_sent = |term: &Term| matches!(term, Term::Read(read) if self.events.contains(&protocol.messages()[read.message()].name));
+            match state.get(bit.index()) {
+                true => holding.push(protocol.as_written(comparison)),
+                false if comparison.any_leaf(is_sent) => {
+                    failing.push(protocol.as_written(comparison))
+                }
+                false => {}
+            }
         }
+        Self { holding, failing, ..self }
     }
 }
 
@@ -43,8 +54,10 @@ impl fmt::Display for Trace {
             true => f.write_str("at the start")?,
             false => write!(f, "after {}", self.events.join(", "))?,
         }
-        if !self.holding.is_empty() {
-            write!(f, ", where {}", self.holding.join(" and "))?;
+        let denied = self.failing.iter().map(|comparison| format!("not ({comparison})"));
+        let supposed: Vec<_> = self.holding.iter().cloned().chain(denied).collect();
+        if !supposed.is_empty() {
+            write!(f, ", supposing {}", supposed.join(" and "))?;
         }
         match self.cycle.is_empty() {
             true => Ok(()),

@@ -1,5 +1,6 @@
 //! Handsel's benchmarks, and the same work on its peers.
 
+pub mod auditing;
 pub mod checked;
 pub mod journal;
 pub mod loading;

@@ -1,14 +1,20 @@
 //! Runs the benchmarks whose names are given, or all of them, and prints Markdown tables.
 
+use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
 use handsel_bench::workload::Workload;
-use handsel_bench::{checked, journal, loading, peers, simulated, verifying};
+use handsel_bench::{auditing, checked, journal, loading, peers, simulated, verifying};
 
 const ROUNDS: usize = 5;
 /// Tells a child process which round of `population` to run.
 const ONE_CROWD: &str = "HANDSEL_BENCH_CROWD";
+
+/// Tells a child process which contender of `audit` to run, on which log.
+const ONE_AUDIT: &str = "HANDSEL_BENCH_AUDIT";
+/// The folder of the public logs.
+const LOGS: &str = "HANDSEL_BENCH_LOGS";
 
 type Contender = (&'static str, fn(Workload) -> Duration);
 
@@ -27,7 +33,10 @@ fn main() -> Result<(), String> {
     if let Ok(which) = std::env::var(ONE_CROWD) {
         return one_crowd(&which).ok_or(format!("{ONE_CROWD} is not `CROWD SIZE`"));
     }
-    let benchmarks: [(&str, fn()); 7] = [
+    if let Ok(which) = std::env::var(ONE_AUDIT) {
+        return one_audit(&which).ok_or(format!("{ONE_AUDIT} is not `CONTENDER LOG PATH`"));
+    }
+    let benchmarks: [(&str, fn()); 8] = [
         ("population", population),
         ("purchase", || purchase(1_000)),
         ("single", || purchase(1)),
@@ -35,6 +44,7 @@ fn main() -> Result<(), String> {
         ("loading", load),
         ("journal", journaled),
         ("verify", verify),
+        ("audit", audit),
     ];
     let wanted: Vec<_> = std::env::args().skip(1).collect();
     let names = benchmarks.map(|(name, _)| name);
@@ -78,18 +88,55 @@ fn population() {
     );
     for (crowd, (name, _)) in simulated::CROWDS.iter().enumerate() {
         for size in [100_000, 1_000_000] {
-            let round = |_| {
-                let mut child = Command::new(std::env::current_exe().expect("it is running"));
-                let output = child.env(ONE_CROWD, format!("{crowd} {size}")).output();
-                let text =
-                    String::from_utf8(output.expect("it starts").stdout).expect("it is text");
-                let (nanos, peak) = text.split_once(' ').expect("it ran to its end");
-                (Duration::from_nanos(nanos.parse().expect("it is a number")), peak.to_owned())
-            };
-            let (times, peaks): (Vec<_>, Vec<_>) = (0..ROUNDS).map(round).unzip();
+            let round = |_| in_a_child(ONE_CROWD, &format!("{crowd} {size}"));
+let (times, peaks): (Vec<_>, Vec<_>) = (0..ROUNDS).map(round).unzip();
             println!("| {size} | {name} | {:.2} | {} |", median(times).as_secs_f64(), peaks[0]);
         }
     }
+}
+
+/// The time that it reports, and the rest of what it prints.
+fn in_a_child(variable: &str, which: &str) -> (Duration, String) {
+    let mut child = Command::new(std::env::current_exe().expect("it is running"));
+    let output = child.env(variable, which).output().expect("it starts");
+    let text = String::from_utf8(output.stdout).expect("it is text");
+    let (nanos, rest) = text.split_once(' ').expect("it ran to its end");
+    (Duration::from_nanos(nanos.parse().expect("it is a number")), rest.to_owned())
+}
+
+fn audit() {
+    let Ok(logs) = std::env::var(LOGS) else {
+        return println!("\nSet {LOGS} to the folder of {}.", auditing::LOGS.map(|it| it.file).join(" and "));
+    };
+    println!("\n| log | rows | peer | its seconds | its MB | audit's seconds | audit's MB | speed |");
+    println!("|---|---:|---|---:|---:|---:|---:|---:|");
+    for (at, log) in auditing::LOGS.iter().enumerate() {
+        let folder = tempfile::tempdir().expect("there is room");
+        let paths = log.prepare(&Path::new(&logs).join(log.file), folder.path()).expect("the log is there");
+        for (path, (format, peer)) in paths.iter().zip([("XES", "process_mining"), ("CSV", "csv")]) {
+            let run = |who| in_a_child(ONE_AUDIT, &format!("{who} {at} {}", path.display()));
+            let rounds: Vec<_> = (0..ROUNDS).map(|_| [peer, "handsel"].map(run)).collect();
+            let [(theirs, (their_peak, rows)), (ours, (our_peak, our_rows))] = [0, 1].map(|side| {
+                let seconds = median(rounds.iter().map(|round| round[side].0).collect()).as_secs_f64();
+                (seconds, rounds[0][side].1.split_once(' ').expect("it has both"))
+            });
+            assert_eq!(rows, our_rows);
+            let (name, speed) = (log.name, theirs / ours);
+            println!("| {name}, {format} | {rows} | {peer} | {theirs:.3} | {their_peak} | {ours:.3} | {our_peak} | {speed:.2} |");
+        }
+    }
+}
+
+fn one_audit(which: &str) -> Option<()> {
+    let (contender, rest) = which.split_once(' ')?;
+    let (log, path) = rest.split_once(' ')?;
+    let (rows, elapsed) = match contender {
+        "process_mining" => auditing::process_mining(path.as_ref()),
+        "csv" => auditing::csv(path.as_ref()),
+        _ => auditing::LOGS.get(log.parse::<usize>().ok()?)?.audit(path.as_ref()),
+    };
+    print!("{} {} {rows}", elapsed.as_nanos(), peak_megabytes());
+    Some(())
 }
 
 fn one_crowd(which: &str) -> Option<()> {

@@ -51,6 +51,13 @@ impl Protocol {
         if let Guard::Requires(span) = guard { Some(self.quote(span)) } else { None }
     }
 
+    /// A comparison as its source has it.
+    pub fn as_written(&self, comparison: &Comparison) -> String {
+        let mut inputs = self.machine.transitions.iter().flat_map(|(_, it)| &it.inputs);
+        let written = inputs.find(|(input, _)| input == comparison);
+        written.map_or_else(|| self.spell(comparison), |(_, span)| self.quote(*span))
+    }
+
     /// A comparison in one spelling, which is the same in any protocol with the same names.
     pub fn spell(&self, Comparison { left, relation, right }: &Comparison) -> String {
         let (left, right) = (self.spell_term(left), self.spell_term(right));

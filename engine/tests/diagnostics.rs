@@ -38,7 +38,7 @@ fn mistakes_in_a_protocol_are_errors() {
         ("constraint never done before offer", "never"),
         ("outcome x: done; outcome y: offer; prefer x > y > x", "prefer"),
         ("define x = y; define y = x; final x", "itself"),
-        ("commitment z: a -> b then done within 3 days", "calendar deadlines are not supported"),
+        ("commitment z: a -> b then done within 3 hours", "a whole number of days, weeks"),
         ("extend nothing { requires done }", "unknown message `nothing`"),
     ] {
         assert_says(&check(items, "").expect_err(items), 5, expected);

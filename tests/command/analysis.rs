@@ -57,8 +57,7 @@ fn a_timeout_that_breaks_a_constraint_is_shown_and_advise_takes_each_trace() {
         );
         handsel(&format!("advise order --role buyer --after '{}'", events.join(","))).shows(0, &[]);
     }
-    handsel("verify order")
-        .shows(1, &["after ask, quote, violated(deliver), where sum(pay.amount) >= quote.price"]);
+    handsel("verify order").shows(1, &["after ask, quote, violated(deliver), supposing paid"]);
 }
 
 #[test]
@@ -311,4 +310,19 @@ fn a_transition_system_is_drawn_with_its_states_and_transitions() {
     handsel("export purchase --to csv").shows(2, &["for a journal"]);
     handsel("export payments --to ispl")
         .shows(0, &["Agent Environment", "Fairness", "is_fair -> (AG ("]);
+}
+
+#[test]
+fn verdicts_that_would_mislead_are_qualified_or_refused() {
+    let text = "protocol Loose { roles a, b; message pay: a -> b repeat 2; message ship: b -> a; final ship }
+        protocol Ordered = Loose { constraint never ship or pay before ship }
+        protocol Counted = Loose { final count(pay) >= 2 }
+        protocol Hopeless = Loose { final not ship }";
+    let folder = folder(&[("p.hsl", text), ("m.hsl", "use \"p.hsl\"\nmap M: Ordered -> Loose {}")]);
+    let handsel = |line| handsel_in(folder.path(), line);
+    handsel("refine m.hsl M").shows(2, &["`Loose` does not share the constraint"]);
+    handsel("verify p.hsl -p Counted").shows(1, &["supposing not (count(pay) >= 2)"]);
+    handsel("compare p.hsl Loose Hopeless")
+        .shows(1, &["contracting", "`Hopeless` has no run at all"]);
+    handsel("verify subscription --no-agents").shows(0, &["`due` are counted up to 3"]);
 }

@@ -60,6 +60,8 @@ pub struct Comparison {
     pub differences: Vec<Difference>,
     /// The protocols whose start is complete. Nearly any run subsumes their empty one.
     pub complete_at_start: Vec<SmolStr>,
+    /// Whether the new protocol can never be completed. Any protocol then subsumes it.
+    pub new_has_no_run: bool,
 }
 
 pub fn compare(
@@ -93,5 +95,12 @@ pub fn compare(
     let trivial = [&old, &new].into_iter().filter(|runs| runs.listing.is_complete[0]);
     let mut complete_at_start: Vec<_> = trivial.map(|runs| runs.protocol.name().clone()).collect();
     complete_at_start.dedup();
-    Ok(Comparison { kind, old_subsumes_new, new_subsumes_old, differences, complete_at_start })
+    Ok(Comparison {
+        kind,
+        old_subsumes_new,
+        new_subsumes_old,
+        differences,
+        complete_at_start,
+        new_has_no_run: !new.listing.is_complete.contains(&true),
+    })
 }

@@ -111,7 +111,7 @@ impl Net {
 }
 
 pub fn svg(picture: &Picture) -> Result<String, OverBudget> {
-    if picture.vertices.len() > MOST_LAID_OUT {
+    if picture.vertices.len().max(picture.arrows.len()) > MOST_LAID_OUT {
         return Err(OverBudget::Drawing(MOST_LAID_OUT));
     }
     let (mut graph, mut writer) = (VisualGraph::new(Orientation::TopToBottom), SVGWriter::new());

@@ -10,10 +10,12 @@ use crate::system::{System, commitments};
 
 /// A name that any tool takes. The prefix keeps it from the tool's own words.
 fn identifier(prefix: &str, name: &str, position: usize) -> String {
-    match name.is_ascii() {
-        true => format!("{prefix}_{name}"),
-        false => format!("{prefix}{position}"),
-    }
+    let spelt = name
+        .chars()
+        .map(|it| if it.is_ascii() { it.into() } else { format!("U{:04X}", u32::from(it)) });
+    // The position keeps it apart from a name that is written just so.
+    let position = if name.is_ascii() { String::new() } else { position.to_string() };
+    format!("{prefix}{position}_{}", String::from_iter(spelt))
 }
 
 pub(super) struct Declared {

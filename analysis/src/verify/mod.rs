@@ -79,7 +79,12 @@ pub fn verify_in(
             (system.complete != Set::EMPTY).then(|| system.trace_to(system.complete))
         };
         if let Some(run) = System::explore(&stage, budget, shortest)? {
-            let message = format!("`{next}` leaves no run; without it, the protocol is complete");
+            let message = match next == *protocol.name() {
+                true => format!(
+                    "the lines that `{next}` adds leave no run; without them, it is complete"
+                ),
+                false => format!("`{next}` leaves no run; without it, the protocol is complete"),
+            };
             *no_run = Finding::new(Kind::NoRun, &next, message, run);
             break;
         }

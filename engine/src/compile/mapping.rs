@@ -49,6 +49,24 @@ pub struct Mapping {
     pub chains: Vec<Chain>,
 }
 
+/// The four checks do not look at the superprotocol's constraints, so the subprotocol must enforce
+/// them itself.
+fn unshared_constraint(
+    entries: &[(Name, Vec<Expr>)],
+    upper: &Protocol,
+    lower: &Protocol,
+) -> Option<String> {
+    let texts = |it: &Protocol| {
+        Vec::from_iter((0..it.machine.constraints.len()).map(|at| it.constraint(at)))
+    };
+    let is_mapped = |word: &str| entries.iter().any(|(name, _)| name.text == word);
+    let shared = texts(lower);
+    texts(upper).into_iter().find(|text| {
+        !shared.contains(text)
+            || text.split(|it: char| !it.is_alphanumeric() && it != '_').any(is_mapped)
+    })
+}
+
 pub(crate) fn compile_map(
     name: &Name,
     entries: &[(Name, Vec<Expr>)],
@@ -64,6 +82,14 @@ pub(crate) fn compile_map(
             message,
             "map protocols whose commitments have neither",
         )]);
+    }
+    if let Some(constraint) = unshared_constraint(entries, &upper, &lower) {
+        let message = format!(
+            "`{}` does not share the constraint `{constraint}` of `{}`",
+            lower.name, upper.name
+        );
+        let help = "a map carries guards and commitments, not constraints; declare it in both, and map none of its names";
+        return Err(vec![Fault::new(name.span, message, help)]);
     }
     let mut mapper = Mapper {
         entries,

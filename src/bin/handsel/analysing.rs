@@ -71,7 +71,7 @@ impl Likeness {
         let known = protocols.into_iter().flat_map(Protocol::facts).map(|name| name.as_str());
         let names = self.by_facts.iter().map(|name| name.trim());
         if let Some(name) = names.clone().find(|name| !known.clone().any(|it| it == *name)) {
-            return Err(Unknown::new("fact", name, known));
+            return Err(Unknown::new("fact", name, std::collections::BTreeSet::from_iter(known)));
         }
         Ok(self.is_given().then(|| handsel::analysis::ByFacts(names.map(Into::into).collect())))
     }

@@ -48,8 +48,15 @@ impl Compare {
         };
         let comparison = comparison.map_err(with_remedy)?;
         comparison.complete_at_start.iter().for_each(|name| warn_of_empty_run(name));
+        if comparison.new_has_no_run {
+            warn(&format!("{NOTABLE}warning{NOTABLE:#}: `{}` has no run at all", self.new));
+        }
         output.result(&comparison, || self.text(&comparison))?;
-        Ok(if comparison.old_subsumes_new { Verdict::Fine } else { Verdict::Negative })
+        Ok(if comparison.old_subsumes_new && !comparison.new_has_no_run {
+            Verdict::Fine
+        } else {
+            Verdict::Negative
+        })
     }
 
     fn text(&self, Comparison { kind, differences, .. }: &Comparison) -> String {
