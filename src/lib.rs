@@ -29,4 +29,5 @@ pub use serde_json::json;
 #[cfg_attr(feature = "sqlite", doc = include_str!("../docs/journal.md"))]
 #[cfg_attr(feature = "simulate", doc = include_str!("../docs/scenarios.md"))]
 #[cfg_attr(feature = "analysis", doc = include_str!("../docs/verification.md"))]
+#[cfg_attr(feature = "audit", doc = include_str!("../docs/audit.md"))]
 struct Manual;

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use handsel_engine::{Deadline, Event, MessageId, Protocol, RoleId, Time, Value};
+use handsel_engine::rules::FieldRef;
+use handsel_engine::{Deadline, Event, MessageId, Protocol, RoleId, Time, Type, Value};
 use handsel_scenarios::{END_MARK, START_MARK};
 use rustc_hash::FxHashMap;
 use smol_str::SmolStr;
@@ -208,19 +209,24 @@ impl Intake {
         let is_start = !is_complete && stage.eq_ignore_ascii_case("start");
         let is_other_stage =
             !is_complete && OTHER_STAGES.iter().any(|it| stage.eq_ignore_ascii_case(it));
-        let activity = Some(self.activity(name)).filter(|_| !is_other_stage);
+        let activity = self.activity(name);
+        if let (true, Activity::Known(What::Message { message, .. })) = (is_other_stage, activity) {
+            self.log.has_endings[message] |= stage.to_ascii_lowercase().ends_with("abort");
+        }
+        let activity = Some(activity).filter(|_| !is_other_stage);
         let first_field = self.log.fields.len() as u32;
         if let Some(Activity::Known(What::Message { message, .. })) = activity {
             self.take_fields(message, row, cells)?;
         }
 
         let case = self.case(case);
-        let Log { traces, latest, rows, sent, unknown, .. } = &mut self.log;
+        let Log { traces, latest, rows, sent, has_endings, unknown, .. } = &mut self.log;
         traces[case as usize].began = traces[case as usize].began.min(stamp.time);
         *latest = (*latest).max(Some(stamp.time));
         let what = match activity {
             Some(Activity::Known(What::Message { message, .. })) => {
                 sent[message][usize::from(is_start)] += 1;
+has_endings[message] |= !is_start;
                 Some(What::Message { message, is_start })
             }
             Some(Activity::Known(mark)) => Some(mark).inspect(|_| rows.marks += 1),
@@ -279,10 +285,17 @@ impl Intake {
             let column = self.layout.field(message, position);
             let cell = text(cells, column)?;
             let cell = cell.strip_prefix('\'').filter(|_| self.is_own_table).unwrap_or(cell);
-            let read =
-                |cell| spelling::value(cell, field.ty, row, (&mut self.dates, &mut self.numbers));
-            let value: Option<Value> =
-                Some(cell).filter(|it| !it.is_empty()).map(read).transpose().map_err(|fault| {
+            let read = |cell| match field.ty {
+   Type::Time if self.protocol.deadlines().any(|it| it.field() == Some(FieldRef { message, field: position })) => {
+       self.dates.read_deadline(cell, row).map(Value::Time)
+   }
+   ty => spelling::value(cell, ty, row, (&mut self.dates, &mut self.numbers)),
+};
+            let value: Option<Value> = Some(cell)
+                .filter(|it| !spelling::is_gap(it, field.ty))
+                .map(read)
+                .transpose()
+                .map_err(|fault| {
                     let header = quoted(column.unwrap_or_default().1);
                     match fault {
                         Fault::Malformed(why) => Fault::Malformed(format!("in {header}, {why}")),

@@ -229,6 +229,9 @@ impl<'a> Judge<'a> {
             found.deviations.push((*event, message, Refusal::clone(why)));
         }
         found.note(graph, enactment, consequences, row);
+        if let (true, Move::Timeout(timeout)) = (self.is_thorough, step) {
+            found.cite_cause(timeout, consequences);
+        }
         Ok(())
     }
 }
@@ -256,6 +259,18 @@ impl Findings<'_> {
         let place = instance
             .map_or(self.latest[commitment], |it| self.numbered.get(&(commitment, it)).copied());
         self.lives.get_mut(place?)
+    }
+
+    /// What a timeout sets off rests on the evidence for the commitment that timed out.
+    fn cite_cause(&mut self, timeout: Timeout, consequences: &Consequences) {
+        let mut changes = consequences.changes.iter();
+        let cause = changes.find(|change| change.commitment == timeout.commitment);
+        let rows = cause.and_then(|it| self.life(it.commitment, it.instance)).map(|it| it.rows.clone());
+        for change in changes {
+            let Some(life) = self.life(change.commitment, change.instance) else { continue };
+            let new: Vec<_> = rows.iter().flatten().filter(|row| !life.rows.contains(row)).collect();
+            life.rows.extend(new.into_iter().copied());
+        }
     }
 
     /// A part payment, or a message that pauses a deadline, is evidence though it changes no state.

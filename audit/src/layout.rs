@@ -65,12 +65,15 @@ const USUAL: [&[&str]; 7] = [
 const NEEDED: [(Common, &str); 3] =
     [(Common::Case, "case"), (Common::Activity, "activity"), (Common::Time, "time")];
 
-/// Without what people vary: letter case, spaces and underscores.
+/// Without what people vary: letter case and width, spaces, underscores and a full stop.
 pub(crate) fn folded(name: &str) -> String {
-    name.chars()
-        .filter(|it| !it.is_whitespace() && *it != '_')
-        .flat_map(char::to_lowercase)
-        .collect()
+    let narrow = |it: char| match it {
+        '\u{ff01}'..='\u{ff5e}' => char::from((u32::from(it) - 0xfee0) as u8),
+        _ => it,
+    };
+    let letters = name.trim_end_matches('.').chars().map(narrow);
+    let letters = letters.filter(|it| !it.is_whitespace() && !it.is_control() && *it != '_');
+    letters.flat_map(char::to_lowercase).collect()
 }
 
 #[derive(Clone, Default)]

@@ -84,6 +84,8 @@ pub(crate) struct Log {
     pub rows: Rows,
     /// For each message, the rows that complete it, and those that only start it.
     pub sent: Vec<[u64; 2]>,
+    /// For each message, whether any row completes or aborts it. If none does, its starts count.
+    pub has_endings: Vec<bool>,
     pub unknown: IndexMap<SmolStr, u64>,
     pub rejected: Vec<Remark>,
     pub ambiguous: Vec<Remark>,
@@ -96,7 +98,8 @@ pub(crate) struct Log {
 
 impl Log {
     pub fn new(protocol: &Protocol) -> Self {
-        Self { sent: vec![[0; 2]; protocol.messages().len()], ..Self::default() }
+        let messages = protocol.messages().len();
+Self { sent: vec![[0; 2]; messages], has_endings: vec![false; messages], ..Self::default() }
     }
 
     #[inline]
@@ -106,15 +109,14 @@ impl Log {
         self.events.push(Event { time, row, what, first_field, previous });
     }
 
-    /// An activity counts when it completes; if the log never completes it, when it starts.
     fn counts(&self, what: What) -> bool {
-        !matches!(what, What::Message { message, is_start: true } if self.sent[message][0] > 0)
+        !matches!(what, What::Message { message, is_start: true } if self.has_endings[message])
     }
 
     pub fn rows(&self) -> Rows {
         let mut rows = self.rows.clone();
-        for [complete, start] in self.sent.iter().copied() {
-            let (counted, other) = if complete > 0 { (complete, start) } else { (start, 0) };
+        for (&[complete, start], &has_endings) in self.sent.iter().zip(&self.has_endings) {
+            let (counted, other) = if has_endings { (complete, start) } else { (start, 0) };
             (rows.messages, rows.lifecycle) = (rows.messages + counted, rows.lifecycle + other);
         }
         rows

@@ -87,6 +87,8 @@ pub struct Totals {
     pub ignored_activities: IndexMap<SmolStr, u64>,
     /// The protocol's messages that no row has.
     pub absent_messages: Vec<SmolStr>,
+    /// Those that count when they start, as the log never completes them.
+    pub started_messages: Vec<SmolStr>,
     pub rejected_rows: Vec<Remark>,
     pub ambiguous_rows: Vec<Remark>,
 }
@@ -154,7 +156,9 @@ impl Totals {
         let (rows, sum) =
             (log.rows(), |count: &dyn Fn(&Tally) -> u64| tallies.iter().map(count).sum::<u64>());
         let absent = protocol.messages().iter().zip(&log.sent).filter(|(_, sent)| **sent == [0, 0]);
-        let outcomes = protocol
+        let started = protocol.messages().iter().zip(log.sent.iter().zip(&log.has_endings));
+let started = started.filter(|(_, (sent, has_endings))| sent[1] > 0 && !**has_endings);
+let outcomes = protocol
             .outcomes()
             .iter()
             .enumerate()
@@ -177,6 +181,7 @@ impl Totals {
                 .filter(|(_, count)| *count > 0)
                 .collect(),
             absent_messages: absent.map(|(message, _)| message.name.clone()).collect(),
+            started_messages: started.map(|(message, _)| message.name.clone()).collect(),
             rejected_rows: log.rejected.clone(),
             ambiguous_rows: log.ambiguous.clone(),
             ..Self::default()

@@ -51,7 +51,7 @@ pub struct Verdict {
     pub performed_late: Option<Time>,
     /// From the due time to its performance or, if there was none, to the audit's time.
     pub late_by: Option<Duration>,
-    /// Those that show it, in time order.
+    /// Those that show it.
     pub rows: Vec<u32>,
 }
 

@@ -9,6 +9,7 @@ use crate::commitment::{CommitmentState, States};
 use crate::ids::{Bit, CommitmentId, MessageId};
 use crate::machine::Program;
 use crate::protocol::Protocol;
+use crate::term::{Comparison, FieldRef};
 
 /// Analysis tells apart the active instances of a commitment up to this number, which stands for
 /// any more.
@@ -74,8 +75,8 @@ pub(crate) enum Route {
     Birth { key: Option<usize> },
     /// All of them, and those to come.
     All,
-    /// The oldest that wants it.
-    One { key: Option<usize> },
+    /// The oldest that wants it, or else one to come if it is in the consequent or the antecedent.
+    One { key: Option<usize>, is_performance: bool, is_premise: bool },
 }
 
 /// What every instance of a commitment follows.
@@ -88,6 +89,9 @@ pub(crate) struct Template {
     pub routes: Vec<(MessageId, Route)>,
     /// For each route, whether an instance in some state has a use for the message.
     pub wants: Program,
+    /// The parts of the consequent of the form `sum(m.f) >= x`. What exceeds one goes on to the next
+    /// instance.
+    pub debts: Vec<(FieldRef, Comparison)>,
 }
 
 impl Template {

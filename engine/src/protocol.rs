@@ -40,6 +40,8 @@ pub struct Message {
     pub field_aliases: Vec<Option<SmolStr>>,
     /// Whether it repeats, or an effect changes its fact. If not, the fact tells its whole history.
     pub(crate) may_recur: bool,
+    /// Whether an effect changes its fact.
+    pub(crate) is_rewritten: bool,
     /// Whether it may recur, or the protocol sums or counts it: a log can have anything twice.
     pub(crate) tallied: bool,
     /// Where an enactment keeps its latest fields, then, if tallied, their sums and its count.
@@ -203,7 +205,7 @@ impl Protocol {
     /// Whether a field can decide anything.
     pub fn reads(&self, field: FieldRef) -> bool {
         let is_read = |reading| [Reading::Latest(field), Reading::Sum(field)].contains(&reading);
-        let is_matched = |template: &Template| matches!(template.route(field.message), Some(Route::Birth { key } | Route::One { key }) if key == Some(field.field));
+        let is_matched = |template: &Template| matches!(template.route(field.message), Some(Route::Birth { key } | Route::One { key, .. }) if key == Some(field.field));
         self.machine.sending(field.message).inputs.iter().any(|(it, _)| it.reads(is_read))
             || self.deadlines().any(|deadline| deadline.field() == Some(field))
             || self.templates.iter().any(|it| is_matched(it) || it.protocol.reads(field))

@@ -125,6 +125,13 @@ fn two_bills_and_one_payment_leave_one_owed() {
 }
 
 #[test]
+fn a_pause_holds_for_every_instance() {
+    let mut play = Play::of(&(BILLS.replace("10h", "10h paused while count(hold) > count(resume)") + "\nmessage hold: a -> b repeat; message resume: a -> b repeat"));
+    play.send(1, "bill", &[]).send(2, "bill", &[]).send(3, "hold", &[]).send(4, "bill", &[]);
+    assert_eq!(play.send(13, "resume", &[]).states(), "#1 detached until 21h, #2 detached until 22h, #3 detached until 23h");
+}
+
+#[test]
 fn others_see_that_some_instance_has_been_violated() {
     let mut play = Play::of(&format!(
         "{BILLS}\ncommitment sue: a -> b if violated(due) then false\ninitially {{ create sue }}"
@@ -198,6 +205,14 @@ struct Bill {
 fn by_the_book(shape: Shape, moves: &[(i64, &str, i64, i64)]) -> Vec<(CommitmentState, bool)> {
     use CommitmentState::{Conditional, Detached, Discharged, Expired, Released, Violated};
     let (mut bills, mut sent) = (Vec::<Bill>::new(), Vec::new());
+    // The payments and the goods that have come before their bill.
+    let (mut advances, mut early_goods) = (Vec::<(i64, i64)>::new(), 0);
+    let matches = |one: i64, other: i64| !shape.is_matched || one == other;
+    let pay = |bill: &mut Bill, amount: i64| {
+        bill.left_to_pay -= amount;
+        bill.is_paid = !shape.is_summed || bill.left_to_pay <= 0;
+        Some(-bill.left_to_pay).filter(|over| shape.is_summed && *over > 0)
+    };
     for &(gap, name, id, amount) in moves {
         let is_paused = shape.pauses && sent.contains(&"strike") && !sent.contains(&"resume");
         for bill in bills
@@ -210,32 +225,35 @@ fn by_the_book(shape: Shape, moves: &[(i64, &str, i64, i64)]) -> Vec<(Commitment
             }
         }
         sent.push(name);
-        let mut oldest =
-            bills.iter_mut().filter(|it| name == "goods" || !shape.is_matched || it.id == id);
+        let is_ahead = sent.iter().filter(|it| **it == "goods").count() > bills.len();
+        let mut oldest = bills.iter_mut().filter(|it| name == "goods" || matches(it.id, id));
         match name {
-            "pay"
-                if let Some(bill) = oldest
-                    .find(|it| it.state.is_active() || it.state == Violated && !it.is_paid) =>
-            {
-                bill.left_to_pay -= amount;
-                bill.is_paid = !shape.is_summed || bill.left_to_pay <= 0;
+            "pay" => {
+                let mut left = Some(amount);
+                for bill in oldest.filter(|it| it.state.is_active() || it.state == Violated && !it.is_paid) {
+                    left = left.and_then(|amount| pay(bill, amount));
+                }
+                advances.extend(left.map(|amount| (id, amount)));
             }
-            "goods" if let Some(bill) = oldest.find(|it| it.state == Conditional) => {
-                bill.has_goods = true
-            }
-            "waive" if let Some(bill) = oldest.find(|it| it.state.is_active()) => {
-                bill.state = Released
-            }
+            "goods" => match oldest.find(|it| it.state == Conditional) {
+                Some(bill) => bill.has_goods = true,
+                None => early_goods += i32::from(is_ahead),
+            },
+            "waive" if let Some(bill) = oldest.find(|it| it.state.is_active()) => bill.state = Released,
             "bill" => {
-                let is_paid = shape.is_summed && amount == 0;
-                bills.push(Bill {
-                    id,
-                    left_to_pay: amount,
-                    state: Conditional,
-                    hours_left: 4,
-                    is_paid,
-                    has_goods: !shape.awaits_goods,
-                });
+                let (is_paid, has_goods) = (shape.is_summed && amount == 0, !shape.awaits_goods);
+                let mut bill = Bill { id, left_to_pay: amount, state: Conditional, hours_left: 4, is_paid, has_goods };
+                let is_excused = shape.can_be_excused && sent.contains(&"flood");
+                while !bill.is_paid && !is_excused && let Some(at) = advances.iter().position(|it| matches(it.0, id)) {
+                    match pay(&mut bill, advances[at].1) {
+                        Some(over) => advances[at].1 = over,
+                        None => _ = advances.remove(at),
+                    }
+                }
+                if !bill.is_paid && !is_excused && !has_goods && early_goods > 0 {
+                    (bill.has_goods, early_goods) = (true, early_goods - 1);
+                }
+                bills.push(bill);
             }
             _ => {}
         }

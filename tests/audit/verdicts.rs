@@ -93,7 +93,7 @@ fn rows_that_were_not_allowed_take_effect_all_the_same() {
         message quit: a -> b
         constraint never quit
     }";
-    let rows = ["pay,5.0", "pay,", "pay,5", "nag,", "nag,", "nag,", "nag,", "quit,"];
+    let rows = ["pay,5.0", "pay,NA", "pay,5", "nag,", "nag,", "nag,", "nag,", "quit,"];
     let rows =
         rows.iter().zip(10..).map(|(row, minute)| format!("1,2026-01-01T09:{minute}Z,{row}\n"));
     let case = audit(
@@ -122,4 +122,36 @@ fn totals_over_many_cases_are_those_of_each() {
         audit(ORDER, format!("{header}\n{}", String::from_iter(copies)), &Options::default());
     assert_eq!((totals.compliant, cases.iter().filter(|it| it.complies).count()), (1_000, 1_000));
     assert_eq!(totals.by_party["seller"].counts(), [3, 1, 2, 3, 1, 1].map(|it| it * 500));
+}
+
+#[test]
+fn a_payment_covers_as_many_bills_as_it_can() {
+    let standings = |rows: &str| {
+        let log = format!("case,activity,time,amount\n1,subscribe,2026-01-01,\n{rows}1,close,2026-06-01,");
+        let cases = audit(&bundled("subscription"), log, &in_zone("UTC")).1;
+        Vec::from_iter(cases[0].commitments.iter().map(|it| it.standing.name()))
+    };
+    let bills = "1,bill,2026-01-02,20\n1,bill,2026-01-15,20\n";
+    assert_eq!(standings(&format!("{bills}1,pay,2026-01-20,40\n")), ["kept", "kept"]);
+    assert_eq!(standings(&format!("{bills}1,pay,2026-01-03,30\n1,pay,2026-01-20,10\n")), ["kept", "kept"]);
+    assert_eq!(standings(&format!("{bills}1,pay,2026-01-20,39\n")), ["kept", "broken"]);
+    assert_eq!(standings(&format!("{}1,pay,2026-01-20,20\n", bills.replace("02,20", "02,"))), ["broken", "kept"]);
+}
+
+#[test]
+fn a_date_as_a_deadline_lasts_all_day_and_what_a_timeout_sets_off_has_its_evidence() {
+    let protocol = "protocol P {
+        roles a, b
+        commitment c: a -> b if go then done by go.till
+        commitment amends: a -> b if violated(c) then false
+        initially { create c; create amends }
+        message go(till: time): b -> a
+        message done: a -> b
+    }";
+    let verdicts = |time| {
+        let log = format!("case,activity,time,till\n1,go,2026-01-01,2026-01-10\n1,done,{time},");
+        audit(protocol, log, &in_zone("Asia/Tokyo")).1.remove(0).commitments
+    };
+    assert_eq!(verdicts("2026-01-10 23:59")[0].standing, Standing::Kept);
+    assert_eq!(verdicts("2026-01-11 00:00")[1].rows, [2]);
 }

@@ -1,6 +1,6 @@
 //! Dates and times of day in the usual spellings, with an offset or without.
 
-use handsel_engine::{Time, Zone};
+use handsel_engine::{Period, Time, Zone};
 use jiff::civil::{self, Date, DateTime};
 use jiff::fmt::strtime;
 use jiff::tz::{AmbiguousOffset, Offset};
@@ -100,6 +100,14 @@ impl Dates {
         Ok(Stamp { time: at(earlier)?, later: later.map(at).transpose()?, is_abroad })
     }
 
+    /// What is due by a date is due by the end of that day.
+    pub fn read_deadline(&mut self, text: &str, row: u32) -> Result<Time, Fault> {
+        let time = self.read(text, row)?.time;
+        let mut scanner = Scanner(text.as_bytes());
+        let is_date = scanner.date().is_some() && scanner.0.is_empty();
+        Ok(self.zone.as_ref().filter(|_| is_date).map_or(time, |zone| Period::Days(0).end(time, zone)))
+    }
+
     #[inline]
     fn date(&mut self, parts: [Part; 3], cell: (&str, u32)) -> Result<Option<Date>, Fault> {
         use Part::{Month, Short, Year};
@@ -148,13 +156,19 @@ struct Scanner<'a>(&'a [u8]);
 
 impl<'a> Scanner<'a> {
     #[inline]
-    fn stamp(mut self) -> Option<([Part; 3], civil::Time, Option<Offset>)> {
+    fn date(&mut self) -> Option<[Part; 3]> {
         let whole = self.0;
         if named(self.run(u8::is_ascii_alphabetic), &WEEKDAYS).is_none() {
             self.0 = whole;
         }
         let parts = [self.part()?, self.part()?, self.part()?];
         self.run(|byte| matches!(byte, b' ' | b',' | b'T' | b't'));
+        Some(parts)
+    }
+
+    #[inline]
+    fn stamp(mut self) -> Option<([Part; 3], civil::Time, Option<Offset>)> {
+        let parts = self.date()?;
         if self.0.is_empty() {
             return Some((parts, civil::Time::midnight(), None));
         }

@@ -18,6 +18,13 @@ pub(crate) enum Fault {
     Unsaid(String),
 }
 
+/// Whether a cell has no value, as R, pandas and databases write that.
+#[inline]
+pub(crate) fn is_gap(text: &str, ty: Type) -> bool {
+    let is_marker = || ["NA", "N/A", "NaN", "null"].iter().any(|it| it.eq_ignore_ascii_case(text));
+    text.is_empty() || !matches!(ty, Type::Text | Type::Json) && is_marker()
+}
+
 /// A cell as a field's value.
 pub(crate) fn value(
     text: &str,

@@ -22,6 +22,7 @@ use crate::per::Route;
 use crate::preference::Preferences;
 use crate::protocol::{Event, Vocabulary};
 use crate::syntax::ast::{Expr, Item, Name, Verb};
+use crate::term::{Comparison, FieldRef};
 use crate::unknown::find;
 
 pub(super) struct Assembled {
@@ -37,6 +38,7 @@ pub(super) struct Pattern {
     pub machine: Machine,
     pub routes: Vec<(MessageId, Route)>,
     pub wants: Program,
+    pub debts: Vec<(FieldRef, Comparison)>,
 }
 
 /// `None` comes with faults, and so may `Some`.
@@ -98,7 +100,7 @@ impl<'a> Assembler<'a> {
         let (machine, _) = inner.finish(name, (Draft::default(), drafts), &[hearing.promise])?;
         self.lowerer.faults.append(&mut inner.lowerer.faults);
         let routes = hearing.routes.clone().into_iter().collect();
-        Ok(Pattern { commitment: hearing.id, vocabulary, machine, routes, wants })
+        Ok(Pattern { commitment: hearing.id, vocabulary, machine, routes, wants, debts: hearing.debts() })
     }
 
     fn finish(

@@ -14,7 +14,7 @@ use crate::ids::{Bit, MessageId};
 use crate::machine::{Circuit, Guard, Wire};
 use crate::per::{Gauge, INSTANCES_COUNTED, Route};
 use crate::protocol::Event;
-use crate::term::{Comparison, Local, Reading, Relation, Term};
+use crate::term::{Comparison, Local, Relation, Term};
 
 /// Whether a term must hold for an instance that has just heard a message, and whether it may.
 #[derive(Clone, Copy)]
@@ -36,6 +36,7 @@ impl Bounds {
 struct Reach {
     is_birth: bool,
     reaches_all: bool,
+    may_reach_several: bool,
     /// It reaches an active instance for certain.
     is_sure: Wire,
     detaches: Bounds,
@@ -115,7 +116,7 @@ impl Hearing<'_> {
             Event::Timeout(timeout) => {
                 return (timeout.commitment == self.id).then(|| Reach {
                     is_birth: false,
-                    reaches_all: false,
+                    reaches_all: false, may_reach_several: false,
                     is_sure: Wire::TRUE,
                     detaches: Bounds::NEVER,
                     ends: vec![(timeout.lapse.leads_to(), always)],
@@ -130,7 +131,7 @@ impl Hearing<'_> {
             Route::Birth { .. } => Wire::TRUE,
             Route::All => any_active,
             // A violated instance may take it, and be performed late.
-            Route::One { key: None } => wiring.circuit.and(any_active, !overdue),
+            Route::One { key: None, .. } => wiring.circuit.and(any_active, !overdue),
             Route::One { .. } => Wire::FALSE,
         };
         let mut bounds = |term: Option<&Condition>| match term {
@@ -149,28 +150,24 @@ impl Hearing<'_> {
         };
         ends.retain(|(_, bounds)| bounds.may != Wire::FALSE);
         let detaches = bounds(Some(&promise.antecedent));
-        Some(Reach { is_birth, reaches_all: route == Route::All, is_sure, detaches, ends })
+        let reaches_all = route == Route::All;
+let may_reach_several = reaches_all || !is_birth && self.debts().iter().any(|(it, _)| it.message == message);
+Some(Reach { is_birth, reaches_all, may_reach_several, is_sure, detaches, ends })
     }
 
     fn bounds(&self, circuit: &mut Circuit, term: &Condition, sent: MessageId) -> Bounds {
         let is_allotted = |message| matches!(self.routes.get(&message), Some(Route::One { .. }));
-        let is_unheard = |message| sent == self.per.message && is_allotted(message);
         match &term.test {
             Test::Constant(value) => Bounds::exactly(Wire::constant(*value)),
             Test::Fact(bit) => match MessageId::new(bit.index()) {
                 message if [sent, self.per.message].contains(&message) => {
                     Bounds::exactly(Wire::TRUE)
                 }
-                message if is_unheard(message) => Bounds::NEVER,
-                message if is_allotted(message) => Bounds::UNKNOWN,
-                message => Bounds::exactly(circuit.bit(Bit::new(message.index()))),
+                message if is_allotted(message) => {
+                    Bounds { must: Wire::FALSE, may: circuit.bit(Bit::new(message.index())) }
+                }
+message => Bounds::exactly(circuit.bit(Bit::new(message.index()))),
             },
-            Test::Compare(comparison)
-                if comparison
-                    .reads(|it| matches!(it, Reading::Latest(_)) && is_unheard(it.message())) =>
-            {
-                Bounds::NEVER
-            }
             Test::Not(operand) => {
                 let Bounds { must, may } = self.bounds(circuit, operand, sent);
                 Bounds { must: !may, may: !must }
@@ -195,7 +192,7 @@ impl Reach {
         let any_ended = c.any(ended.iter().copied());
         let (none_left, one_left) = (after.count_is(c, 0), after.count_is(c, 1));
         let (born, all) = (Wire::constant(self.is_birth), Wire::constant(self.reaches_all));
-        let several = c.and(all, before.digits[1]);
+        let several = c.and(Wire::constant(self.may_reach_several), before.digits[1]);
         // Each is a list of things that cannot all be so.
         let mut excluded = vec![vec![!self.counts_agree(c, before, after, any_ended)]];
         for (at, (_, Bounds { must, may })) in self.ends.iter().copied().enumerate() {
@@ -244,7 +241,7 @@ impl Reach {
             let total = old + u32::from(self.is_birth);
             let if_none_ends = new == total.min(INSTANCES_COUNTED);
             let if_some_do = new + 1 == total
-                || self.reaches_all && new < total
+                || self.may_reach_several && new < total
                 || (old, new) == (INSTANCES_COUNTED, INSTANCES_COUNTED);
             let fits = c.choose(ended, Wire::constant(if_some_do), Wire::constant(if_none_ends));
             let counts = [before.count_is(c, old), after.count_is(c, new), fits];

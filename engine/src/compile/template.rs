@@ -12,6 +12,7 @@ use crate::ids::{Bit, CommitmentId, MessageId};
 use crate::machine::{Program, Wire};
 use crate::per::{Per, Route};
 use crate::protocol::{Event, Vocabulary};
+use crate::term::{Comparison, FieldRef, Reading, Relation, Term};
 
 /// An instance's protocol has one commitment.
 pub(crate) fn sole() -> CommitmentId {
@@ -35,12 +36,12 @@ impl<'a> Hearing<'a> {
         drafts: &[(Event, Draft)],
     ) -> Result<Self, Fault> {
         let is_foreign = |leaf: &&Condition| match leaf.test {
-            Test::Fact(bit) => bit.index() >= vocabulary.messages.len(),
+            Test::Fact(bit) => vocabulary.messages.get(bit.index()).is_none_or(|it| it.is_rewritten),
             Test::State(..) => true,
             _ => false,
         };
         if let Some(leaf) = promise.conditions().flat_map(Condition::atoms).find(is_foreign) {
-            let help = "an instance hears messages, and sees no declared fact or other commitment";
+            let help = "an instance hears messages, and sees no `set`, `clear` or other commitment; try `count(ask) > count(answer)`";
             let message = "with `per`, the terms speak only of messages and their fields";
             return Err(Fault::new(leaf.span, message, help));
         }
@@ -66,11 +67,18 @@ impl<'a> Hearing<'a> {
                     return Err(Fault::new(message.span, text, "give the two fields one type"));
                 }
                 None if !message.may_recur() => Route::All,
-                key => Route::One { key },
+                key => {
+                    let [is_performance, is_premise] = [&promise.consequent, &promise.antecedent].map(|it| it.mentions(heard));
+                    // A pause or an excuse holds for all alike.
+                    match key.is_some() || is_performance || is_premise || hearing.endings.contains_key(&heard) {
+                        true => Route::One { key, is_performance, is_premise },
+                        false => Route::All,
+                    }
+                }
             };
             hearing.routes.insert(heard, route);
         }
-        let is_matched = |route: &Route| matches!(route, Route::One { key: Some(_) });
+        let is_matched = |route: &Route| matches!(route, Route::One { key: Some(_), .. });
         match key.filter(|_| !hearing.routes.values().any(is_matched)) {
             Some(key) => Err(Fault::new(
                 declared.span,
@@ -95,6 +103,19 @@ impl<'a> Hearing<'a> {
         self.endings.contains_key(&message)
             || unless.iter().chain(pauses.iter().map(|(_, it)| it)).any(|it| it.mentions(message))
             || fields.any(|field| field.message == message)
+    }
+
+    pub fn debts(&self) -> Vec<(FieldRef, Comparison)> {
+        let debts = self.promise.consequent.parts().into_iter().filter_map(|part| {
+            let Test::Compare(comparison) = &part.test else { return None };
+            let (left, right) = match (comparison.relation, &comparison.left, &comparison.right) {
+                (Relation::AtLeast, sum, owed) | (Relation::AtMost, owed, sum) => (sum.clone(), owed.clone()),
+                _ => return None,
+            };
+            let Term::Read(Reading::Sum(field)) = left else { return None };
+            Some((field, Comparison { left, relation: Relation::AtLeast, right }))
+        });
+        debts.collect()
     }
 
     pub fn vocabulary(&self, whole: &Vocabulary) -> Vocabulary {

@@ -1,6 +1,7 @@
 //! What most enactments never need: the instances of a commitment other than its latest.
 
-use super::instances::{Instances, Outlook};
+use super::allotment::Allotment;
+use super::instances::Instances;
 use super::{Enactment, Move, Readings, Refusal};
 use crate::commitment::{CommitmentState, Instance};
 use crate::compile::sole;
@@ -39,7 +40,7 @@ impl Annex {
 /// The readings after a proposed move, with the gauges.
 pub(super) struct Foreseen<'a> {
     readings: Readings<'a>,
-    outlooks: Vec<(CommitmentId, Outlook)>,
+    outlooks: Vec<(CommitmentId, Allotment)>,
 }
 
 impl Scope for Foreseen<'_> {
@@ -97,7 +98,7 @@ impl Enactment {
         for position in &transition.templates {
             let Some(table) = self.tables().get(*position) else { continue };
             let mould = graph.mould(*position);
-            outlooks.push((mould.template.commitment, table.foresee(mould, step)?));
+            outlooks.push((mould.template.commitment, Allotment::of(table, mould, step, self.time)?));
         }
         Ok(Foreseen { readings, outlooks })
     }
@@ -112,11 +113,14 @@ impl Enactment {
     ) -> Consequences {
         let (protocol, mut told) = (graph.protocol(), Consequences::default());
         for position in &protocol.machine.transition(step.parts().0).templates {
-            let table = self.annex.as_mut().and_then(|annex| annex.tables.get_mut(*position));
+            let Some(table) = self.annex.as_mut().and_then(|annex| annex.tables.get_mut(*position)) else { continue };
             let mould = graph.mould(*position);
-            for state in table.map_or(Vec::new(), |it| it.take(mould, (step, self.time), &mut told))
-            {
-                self.supersede(mould.template.commitment, state);
+            // It has been foreseen, so it is not refused now.
+            let mut allotment = Allotment::of(table, mould, step, self.time).unwrap_or_default();
+            told.changes.append(&mut allotment.told.changes);
+            told.late.append(&mut allotment.told.late);
+            for state in table.apply(mould, allotment) {
+self.supersede(mould.template.commitment, state);
             }
         }
         let is_single = |commitment: CommitmentId| protocol.commitments()[commitment].per.is_none();
@@ -160,14 +164,12 @@ impl Enactment {
             let LifeCycle { round, .. } = &protocol.machine.life_cycles[*id];
             protocol.commitments()[*id].per.is_none() && round.bits().any(is_written)
         });
-        let numbered =
-            self.tables().iter().zip(&protocol.templates).flat_map(|(table, template)| {
-                table
-                    .reached(template, step)
-                    .into_iter()
-                    .map(|number| (template.commitment, Some(number)))
-            });
-        single
+        let numbered = self.tables().iter().enumerate().flat_map(|(position, table)| {
+            let mould = graph.mould(position);
+            let moved = Allotment::of(table, mould, step, self.time).unwrap_or_default().moved;
+            moved.into_iter().map(move |(number, _)| (mould.template.commitment, Some(number)))
+        });
+single
             .chain(paused.map(|(timeout, _)| timeout.commitment))
             .map(|id| (id, None))
             .chain(numbered)

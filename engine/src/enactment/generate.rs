@@ -97,19 +97,19 @@ impl Enactment {
         let (mould, Some(table)) = (graph.mould(position), self.tables().get(position)) else {
             return;
         };
-        match mould.template.route(message) {
-            Some(Route::Birth { .. }) => return,
-            Some(Route::One { key: Some(key) }) if fields[key].is_none() => {
-                fields[key] = table.wanted_key(message).cloned();
+        let hearer = match mould.template.route(message) {
+            Some(Route::One { key: Some(key), .. }) if fields[key].is_some() => {
+                table.wanting(&(message, fields[key].clone())).next().and_then(|it| table.get(it))
             }
-            _ => {}
-        }
-        let (hearer, mut suited) =
-            (table.hearer(mould.template, Move::Send(message, fields)), fields.clone());
-        if hearer.is_some_and(|it| {
-            it.search(mould.graph, message, &mut suited, (Aim::Progress, sight), now)
-        }) {
-            *fields = suited;
+            Some(Route::One { key, .. }) => table.oldest_wanting(message).map(|born| {
+                key.into_iter().for_each(|key| fields[key].clone_from(&born.key));
+                &born.enactment
+            }),
+            _ => None,
+        };
+        let mut suited = fields.clone();
+        if hearer.is_some_and(|it| it.search(mould.graph, message, &mut suited, (Aim::Progress, sight), now)) {
+*fields = suited;
         }
     }
 

@@ -1,5 +1,6 @@
 //! The state of one enactment, and the step function.
 
+mod allotment;
 mod annex;
 mod deadlines;
 mod generate;
@@ -131,6 +132,14 @@ impl Enactment {
             true => Ok(&branch.consequences),
             false => Ok(graph.keep(self.move_instances(graph, step, &branch.consequences))),
         }
+    }
+
+    /// The step of an instance, which has no instances itself.
+    fn send<'g>(&mut self, graph: &'g Graph, message: MessageId, fields: &[Option<Value>], at: Time) -> Result<&'g Consequences, Refusal> {
+        let branch = self.branch(graph, message, fields)?;
+        self.remember(graph, message, fields);
+        self.take(graph, branch, at);
+        Ok(&branch.consequences)
     }
 
     /// What sending a message would do, deadlines aside. Instances with `per` are not told apart.

@@ -58,6 +58,7 @@ pub struct Obligation {
 impl fmt::Display for Obligation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (debtors, creditors) = (self.debtors.join(", "), self.creditors.join(", "));
+        self.instance.iter().try_for_each(|number| write!(f, "#{number}, "))?;
         match (&self.owed, &self.awaits) {
             (Some(owed), Some(awaits)) => {
                 write!(f, "{debtors} will owe {creditors} {owed} if {awaits}")

@@ -112,7 +112,7 @@ fn commitments(story: &Story, frame: &Frame) -> Vec<(&'static str, &'static str,
     let active = active.into_iter().map(|it| {
         let due = it.due.map(|due| format!(", until +{}", duration(due - story.began)));
         let due = due.or(it.paused.then(|| ", with its clock paused".to_owned()));
-        let text = format!("{} {it}{}", numbered(&it.name, it.instance), due.unwrap_or_default());
+        let text = format!("`{}` {it}{}", it.name, due.unwrap_or_default());
         (tone(it.state), it.state.name(), Prose::new(text))
     });
     resolved.chain(late).chain(active).collect()

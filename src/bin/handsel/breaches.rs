@@ -78,6 +78,10 @@ fn account(text: &mut String, totals: &Totals, most: usize) {
     if !totals.absent_messages.is_empty() {
         push_line!(text, "{NOTABLE}No row has {}.{NOTABLE:#}", listed(&totals.absent_messages));
     }
+    if !totals.started_messages.is_empty() {
+        let names = listed(&totals.started_messages);
+        push_line!(text, "{NOTABLE}No row completes {names}, so each start counts.{NOTABLE:#}");
+    }
     for remarks in [&totals.rejected_rows, &totals.ambiguous_rows] {
         for Remark { row, remark } in remarks.iter().take(most) {
             push_line!(text, "{NOTABLE}Row {row}{NOTABLE:#}: {}", plain(remark));
