@@ -43,13 +43,16 @@ impl Audit {
     ) -> Result<Self, AuditError> {
         let protocol = protocol.into();
         let log = crate::read::read(&protocol, log.as_ref(), options.clone(), progress)?.log;
-        if let (0, Some((activity, _))) = (log.rows().messages, log.unknown.first().filter(|_| log.rows.later == 0)) {
+        if let (0, Some((activity, _))) =
+            (log.rows().messages, log.unknown.first().filter(|_| log.rows.later == 0))
+        {
             let (name, activity) = (protocol.name(), crate::error::quoted(activity));
             return Err(AuditError::Log(format!(
                 "no row is a message of `{name}`; give messages their names in the log, such as {activity}, with `as`"
             )));
         }
-        Ok(Self { graph: lenient_graph(protocol, options),
+        Ok(Self {
+            graph: lenient_graph(protocol, options),
             as_of: options.as_of.or(log.latest),
             log,
         })

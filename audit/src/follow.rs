@@ -16,7 +16,7 @@ use smol_str::SmolStr;
 use crate::audit::lenient_graph;
 use crate::intake::Intake;
 use crate::judge::Judge;
-use crate::read::{ASK_FOR_CONVENTIONS, GZIP, ZIP, decoded, read_text};
+use crate::read::{ASK_FOR_CONVENTIONS, Batch, Feed, GZIP, ZIP, decoded, read_text};
 use crate::{AuditError, Deviation, Options, Verdict, limits};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -168,6 +168,9 @@ pub fn follow(
         now.map(drop).ok_or_else(|| io::Error::other("it is no longer followed"))
     };
     let text = BufReader::new(decoded(Endless { file: File::open(path)?, idle }, options)?);
-    let read = read_text(&head, text, &intake);
+    let (blank, mut deliver) = (intake.borrow().layout.clone(), |batch: &mut Batch| {
+        batch.pour_into(&mut intake.borrow_mut())
+    });
+    let read = read_text(&head, text, &mut Feed::direct(blank, &mut deliver));
     ending.unwrap_or(read)
 }

@@ -1,12 +1,14 @@
 //! Rows of cells, from any format, into a log.
 
 use std::borrow::Cow;
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use handsel_engine::rules::FieldRef;
 use handsel_engine::{Deadline, Event, MessageId, Protocol, RoleId, Time, Type, Value};
 use handsel_scenarios::{END_MARK, START_MARK};
-use rustc_hash::FxHashMap;
+use hashbrown::HashTable;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smol_str::SmolStr;
 
 use crate::error::quoted;
@@ -31,9 +33,13 @@ const OTHER_STAGES: [&str; 11] = [
     "abort",
 ];
 
-pub(crate) trait Cells {
-    /// Empty if the row has no such cell.
-    fn cell(&self, column: usize) -> &[u8];
+/// One row.
+pub(crate) struct Cells<'a> {
+    /// Where each cell starts, and where the last ends.
+    pub bounds: &'a [u32],
+    pub bytes: &'a [u8],
+    /// The same bytes, or nothing if some are not UTF-8.
+    pub text: &'a str,
 }
 
 #[derive(Clone, Copy)]
@@ -68,18 +74,37 @@ pub(crate) struct Intake {
     activities: FxHashMap<SmolStr, Activity>,
     /// `None` where two messages fold to one name.
     by_folded_name: FxHashMap<String, Option<MessageId>>,
-    cases: FxHashMap<SmolStr, u32>,
+    /// Each with the hash of its name.
+    cases: HashTable<(u32, u32)>,
     latest_case: u32,
 }
 
 /// A cell's trimmed text.
-#[inline]
-fn text<'a>(cells: &'a impl Cells, column: Option<(usize, &str)>) -> Result<&'a str, Fault> {
+#[inline(always)]
+fn text<'a>(cells: &Cells<'a>, column: Option<(usize, &str)>) -> Result<&'a str, Fault> {
     let Some((column, header)) = column else { return Ok("") };
-    str::from_utf8(cells.cell(column)).map(str::trim).map_err(|_| {
-        let help = "name the file's encoding, as in --encoding windows-1252";
-        Fault::Unsaid(format!("{} is not UTF-8; {help}", quoted(header)))
-    })
+    let Some(&[start, end]) = cells.bounds.get(column..column + 2) else { return Ok("") };
+    let range = start as usize..end as usize;
+    match cells.text.get(range.clone()).or_else(|| str::from_utf8(&cells.bytes[range]).ok()) {
+        // Plain spaces are gone already.
+        Some(text)
+            if text
+                .bytes()
+                .next()
+                .zip(text.bytes().next_back())
+                .is_none_or(|(first, last)| (first | last).is_ascii()) =>
+        {
+            Ok(text)
+        }
+        Some(text) => Ok(text.trim()),
+        None => Err(undecoded(header)),
+    }
+}
+
+#[cold]
+fn undecoded(header: &str) -> Fault {
+    let help = "name the file's encoding, as in --encoding windows-1252";
+    Fault::Unsaid(format!("{} is not UTF-8; {help}", quoted(header)))
 }
 
 impl Intake {
@@ -125,7 +150,7 @@ impl Intake {
             is_own_table: false,
             log: Log::new(&protocol),
             touched: None,
-            cases: FxHashMap::default(),
+            cases: HashTable::new(),
             latest_case: 0,
             activities,
             by_folded_name,
@@ -135,7 +160,7 @@ impl Intake {
     }
 
     #[inline]
-    pub fn row(&mut self, row: u64, cells: &impl Cells) -> Result<(), AuditError> {
+    pub fn row(&mut self, row: u64, cells: &Cells<'_>) -> Result<(), AuditError> {
         if row.max(self.log.rows.read).max(self.log.fields.len() as u64) > limits::ROWS {
             return Err(AuditError::at(
                 row,
@@ -176,7 +201,7 @@ impl Intake {
 
     /// Nothing is noted of a row until all of it has been read.
     #[inline]
-    fn take(&mut self, row: u32, cells: &impl Cells) -> Result<(), Fault> {
+    fn take(&mut self, row: u32, cells: &Cells<'_>) -> Result<(), Fault> {
         let common = |common| text(cells, self.layout.common(common));
         let (case, name) = (common(Common::Case)?, common(Common::Activity)?);
         let (time, stage) = (common(Common::Time)?, common(Common::Lifecycle)?);
@@ -226,7 +251,7 @@ impl Intake {
         let what = match activity {
             Some(Activity::Known(What::Message { message, .. })) => {
                 sent[message][usize::from(is_start)] += 1;
-has_endings[message] |= !is_start;
+                has_endings[message] |= !is_start;
                 Some(What::Message { message, is_start })
             }
             Some(Activity::Known(mark)) => Some(mark).inspect(|_| rows.marks += 1),
@@ -279,18 +304,23 @@ has_endings[message] |= !is_start;
         &mut self,
         message: MessageId,
         row: u32,
-        cells: &impl Cells,
+        cells: &Cells<'_>,
     ) -> Result<(), Fault> {
         for (position, field) in self.protocol.messages()[message].fields.iter().enumerate() {
             let column = self.layout.field(message, position);
             let cell = text(cells, column)?;
             let cell = cell.strip_prefix('\'').filter(|_| self.is_own_table).unwrap_or(cell);
             let read = |cell| match field.ty {
-   Type::Time if self.protocol.deadlines().any(|it| it.field() == Some(FieldRef { message, field: position })) => {
-       self.dates.read_deadline(cell, row).map(Value::Time)
-   }
-   ty => spelling::value(cell, ty, row, (&mut self.dates, &mut self.numbers)),
-};
+                Type::Time
+                    if self
+                        .protocol
+                        .deadlines()
+                        .any(|it| it.field() == Some(FieldRef { message, field: position })) =>
+                {
+                    self.dates.read_deadline(cell, row).map(Value::Time)
+                }
+                ty => spelling::value(cell, ty, row, (&mut self.dates, &mut self.numbers)),
+            };
             let value: Option<Value> = Some(cell)
                 .filter(|it| !spelling::is_gap(it, field.ty))
                 .map(read)
@@ -308,7 +338,7 @@ has_endings[message] |= !is_start;
     }
 
     #[inline]
-    fn take_players(&mut self, case: u32, time: Time, cells: &impl Cells) -> Result<(), Fault> {
+    fn take_players(&mut self, case: u32, time: Time, cells: &Cells<'_>) -> Result<(), Fault> {
         let acting = text(cells, self.layout.common(Common::Role))?;
         for (role, name) in (0..).map(RoleId::new).zip(self.protocol.roles()) {
             let resource = || self.layout.common(Common::Resource).filter(|_| acting == name);
@@ -323,21 +353,34 @@ has_endings[message] |= !is_start;
     #[inline]
     fn case(&mut self, name: &str) -> u32 {
         let traces = &mut self.log.traces;
-        let is_latest = traces.get(self.latest_case as usize).is_some_and(|it| it.name == name);
-        let mut fresh = || {
-            traces.push(Trace::new(name.into()));
-            traces.len() as u32 - 1
-        };
+        let fresh = traces.len() as u32;
         self.latest_case = match &mut self.grouping {
-            Grouping::ByTrace(case) => *case.get_or_insert_with(fresh),
-            Grouping::ByColumn if is_latest => self.latest_case,
-            Grouping::ByColumn => *self.cases.entry(name.into()).or_insert_with(&mut fresh),
+            Grouping::ByTrace(case) => *case.get_or_insert(fresh),
+            Grouping::ByColumn
+                if traces.get(self.latest_case as usize).is_some_and(|it| it.name == name) =>
+            {
+                self.latest_case
+            }
+            Grouping::ByColumn => {
+                let (hash, widened) =
+                    (FxBuildHasher.hash_one(name) as u32, |hash| u64::from(hash) * 0x1_0000_0001);
+                let is_it =
+                    |(case, of): &(u32, u32)| *of == hash && traces[*case as usize].name == name;
+                self.cases
+                    .entry(widened(hash), is_it, |(_, hash)| widened(*hash))
+                    .or_insert((fresh, hash))
+                    .get()
+                    .0
+            }
         };
+        if self.latest_case == fresh {
+            traces.push(Trace::new(name.into()));
+        }
         self.latest_case
     }
 
     /// A trace may give its name last, or have none, or have no events.
-    pub fn end_trace(&mut self, (row, is_empty): (u64, bool), cells: &impl Cells) {
+    pub fn end_trace(&mut self, (row, is_empty): (u64, bool), cells: &Cells<'_>) {
         let Grouping::ByTrace(case) = std::mem::replace(&mut self.grouping, Grouping::ByColumn)
         else {
             return;

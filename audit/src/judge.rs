@@ -265,10 +265,12 @@ impl Findings<'_> {
     fn cite_cause(&mut self, timeout: Timeout, consequences: &Consequences) {
         let mut changes = consequences.changes.iter();
         let cause = changes.find(|change| change.commitment == timeout.commitment);
-        let rows = cause.and_then(|it| self.life(it.commitment, it.instance)).map(|it| it.rows.clone());
+        let rows =
+            cause.and_then(|it| self.life(it.commitment, it.instance)).map(|it| it.rows.clone());
         for change in changes {
             let Some(life) = self.life(change.commitment, change.instance) else { continue };
-            let new: Vec<_> = rows.iter().flatten().filter(|row| !life.rows.contains(row)).collect();
+            let new: Vec<_> =
+                rows.iter().flatten().filter(|row| !life.rows.contains(row)).collect();
             life.rows.extend(new.into_iter().copied());
         }
     }

@@ -151,9 +151,12 @@ impl Layout {
         self.slots.push(Slot { named: named.cloned(), ..Slot::default() });
     }
 
-    /// Says whether the column may be of use.
-    pub fn offer(&mut self, header: &str, column: usize) -> bool {
-        let Some(candidates) = self.candidates.get(&folded(header)) else { return false };
+    pub fn may_use(&self, header: &str) -> bool {
+        self.candidates.contains_key(&folded(header))
+    }
+
+    pub fn offer(&mut self, header: &str, column: usize) {
+        let Some(candidates) = self.candidates.get(&folded(header)) else { return };
         for (slot, rank, spelling) in candidates {
             let (slot, rank) = (&mut self.slots[*slot], (*rank, spelling != header.trim()));
             if slot.column.is_none() || rank < slot.rank {
@@ -164,7 +167,6 @@ impl Layout {
                 slot.has_rival = true;
             }
         }
-        true
     }
 
     #[inline]

@@ -99,7 +99,7 @@ pub(crate) struct Log {
 impl Log {
     pub fn new(protocol: &Protocol) -> Self {
         let messages = protocol.messages().len();
-Self { sent: vec![[0; 2]; messages], has_endings: vec![false; messages], ..Self::default() }
+        Self { sent: vec![[0; 2]; messages], has_endings: vec![false; messages], ..Self::default() }
     }
 
     #[inline]

@@ -157,8 +157,8 @@ impl Totals {
             (log.rows(), |count: &dyn Fn(&Tally) -> u64| tallies.iter().map(count).sum::<u64>());
         let absent = protocol.messages().iter().zip(&log.sent).filter(|(_, sent)| **sent == [0, 0]);
         let started = protocol.messages().iter().zip(log.sent.iter().zip(&log.has_endings));
-let started = started.filter(|(_, (sent, has_endings))| sent[1] > 0 && !**has_endings);
-let outcomes = protocol
+        let started = started.filter(|(_, (sent, has_endings))| sent[1] > 0 && !**has_endings);
+        let outcomes = protocol
             .outcomes()
             .iter()
             .enumerate()

@@ -126,9 +126,15 @@ fn two_bills_and_one_payment_leave_one_owed() {
 
 #[test]
 fn a_pause_holds_for_every_instance() {
-    let mut play = Play::of(&(BILLS.replace("10h", "10h paused while count(hold) > count(resume)") + "\nmessage hold: a -> b repeat; message resume: a -> b repeat"));
+    let mut play = Play::of(
+        &(BILLS.replace("10h", "10h paused while count(hold) > count(resume)")
+            + "\nmessage hold: a -> b repeat; message resume: a -> b repeat"),
+    );
     play.send(1, "bill", &[]).send(2, "bill", &[]).send(3, "hold", &[]).send(4, "bill", &[]);
-    assert_eq!(play.send(13, "resume", &[]).states(), "#1 detached until 21h, #2 detached until 22h, #3 detached until 23h");
+    assert_eq!(
+        play.send(13, "resume", &[]).states(),
+        "#1 detached until 21h, #2 detached until 22h, #3 detached until 23h"
+    );
 }
 
 #[test]
@@ -230,7 +236,9 @@ fn by_the_book(shape: Shape, moves: &[(i64, &str, i64, i64)]) -> Vec<(Commitment
         match name {
             "pay" => {
                 let mut left = Some(amount);
-                for bill in oldest.filter(|it| it.state.is_active() || it.state == Violated && !it.is_paid) {
+                for bill in
+                    oldest.filter(|it| it.state.is_active() || it.state == Violated && !it.is_paid)
+                {
                     left = left.and_then(|amount| pay(bill, amount));
                 }
                 advances.extend(left.map(|amount| (id, amount)));
@@ -239,12 +247,24 @@ fn by_the_book(shape: Shape, moves: &[(i64, &str, i64, i64)]) -> Vec<(Commitment
                 Some(bill) => bill.has_goods = true,
                 None => early_goods += i32::from(is_ahead),
             },
-            "waive" if let Some(bill) = oldest.find(|it| it.state.is_active()) => bill.state = Released,
+            "waive" if let Some(bill) = oldest.find(|it| it.state.is_active()) => {
+                bill.state = Released
+            }
             "bill" => {
                 let (is_paid, has_goods) = (shape.is_summed && amount == 0, !shape.awaits_goods);
-                let mut bill = Bill { id, left_to_pay: amount, state: Conditional, hours_left: 4, is_paid, has_goods };
+                let mut bill = Bill {
+                    id,
+                    left_to_pay: amount,
+                    state: Conditional,
+                    hours_left: 4,
+                    is_paid,
+                    has_goods,
+                };
                 let is_excused = shape.can_be_excused && sent.contains(&"flood");
-                while !bill.is_paid && !is_excused && let Some(at) = advances.iter().position(|it| matches(it.0, id)) {
+                while !bill.is_paid
+                    && !is_excused
+                    && let Some(at) = advances.iter().position(|it| matches(it.0, id))
+                {
                     match pay(&mut bill, advances[at].1) {
                         Some(over) => advances[at].1 = over,
                         None => _ = advances.remove(at),

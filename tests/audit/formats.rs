@@ -166,7 +166,16 @@ fn unusual_columns_are_named_by_options() {
 fn lifecycle_stages_count_once() {
     let (totals, _) = audit(ORDER, xes(), &Options::default());
     assert_eq!((totals.messages, totals.ignored, totals.rows.lifecycle), (19, 1, 40));
-    assert_eq!(audit(ORDER, xes().replace("'complete'", "'ate_abort'").replacen("'ate_abort'", "'complete'", 1), &Options::default()).0.messages, 1);
+    assert_eq!(
+        audit(
+            ORDER,
+            xes().replace("'complete'", "'ate_abort'").replacen("'ate_abort'", "'complete'", 1),
+            &Options::default()
+        )
+        .0
+        .messages,
+        1
+    );
     let only_started = xes().replace("'complete'", "'suspend'");
     assert_eq!(audit(ORDER, only_started, &Options::default()).0.commitments, totals.commitments);
 }
@@ -196,7 +205,12 @@ fn a_damaged_log_is_refused_with_its_cause() {
     );
     refuses(ORDER, ORDERS.replace("tracking", "amount"), &plain, "two columns are called `amount`");
     refuses(ORDER, xes().replace("</log>", ""), &plain, "the file ends before the log does");
-    refuses(ORDER, "case,activity,time\n1,Create Fine,2026-03-02T09:00Z", &plain, "no row is a message of `Order`");
+    refuses(
+        ORDER,
+        "case,activity,time\n1,Create Fine,2026-03-02T09:00Z",
+        &plain,
+        "no row is a message of `Order`",
+    );
     refuses(ORDER, "<html></html>", &plain, "not an XES log");
     refuses(ORDER, json_lines() + "{\"enactment\": ", &plain, "row 21: it is not a JSON object");
     refuses(ORDER, "[{}]", &plain, "one JSON array");

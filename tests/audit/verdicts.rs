@@ -127,15 +127,23 @@ fn totals_over_many_cases_are_those_of_each() {
 #[test]
 fn a_payment_covers_as_many_bills_as_it_can() {
     let standings = |rows: &str| {
-        let log = format!("case,activity,time,amount\n1,subscribe,2026-01-01,\n{rows}1,close,2026-06-01,");
+        let log = format!(
+            "case,activity,time,amount\n1,subscribe,2026-01-01,\n{rows}1,close,2026-06-01,"
+        );
         let cases = audit(&bundled("subscription"), log, &in_zone("UTC")).1;
         Vec::from_iter(cases[0].commitments.iter().map(|it| it.standing.name()))
     };
     let bills = "1,bill,2026-01-02,20\n1,bill,2026-01-15,20\n";
     assert_eq!(standings(&format!("{bills}1,pay,2026-01-20,40\n")), ["kept", "kept"]);
-    assert_eq!(standings(&format!("{bills}1,pay,2026-01-03,30\n1,pay,2026-01-20,10\n")), ["kept", "kept"]);
+    assert_eq!(
+        standings(&format!("{bills}1,pay,2026-01-03,30\n1,pay,2026-01-20,10\n")),
+        ["kept", "kept"]
+    );
     assert_eq!(standings(&format!("{bills}1,pay,2026-01-20,39\n")), ["kept", "broken"]);
-    assert_eq!(standings(&format!("{}1,pay,2026-01-20,20\n", bills.replace("02,20", "02,"))), ["broken", "kept"]);
+    assert_eq!(
+        standings(&format!("{}1,pay,2026-01-20,20\n", bills.replace("02,20", "02,"))),
+        ["broken", "kept"]
+    );
 }
 
 #[test]

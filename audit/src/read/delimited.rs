@@ -1,31 +1,24 @@
 //! CSV, TSV and their kin.
 
-use std::cell::RefCell;
 use std::io::{self, BufRead, Read};
 
 use csv::{ByteRecord, ReaderBuilder, Terminator};
-use handsel_scenarios::FIRST_COLUMNS;
 
+use super::feed::Feed;
 use super::header::Search;
 use super::stream::Rationed;
-use crate::intake::{Cells, Intake};
 use crate::{AuditError, limits};
 
 const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 /// Put on a line of its own after the text. If a cell takes it in, a quote was left open.
 const LAST_LINE: u8 = 0x1a;
 
-impl Cells for ByteRecord {
-    #[inline]
-    fn cell(&self, column: usize) -> &[u8] {
-        self.get(column).unwrap_or_default()
-    }
-}
-
 struct Dialect {
     delimiter: u8,
     newline: u8,
     header: ByteRecord,
+    /// The columns of use.
+    wanted: Vec<usize>,
     /// The header's, from 1.
     line: u64,
     /// The bytes before the header.
@@ -39,9 +32,9 @@ fn reader<R: Read>(text: R, delimiter: u8, newline: u8) -> csv::Reader<R> {
     builder.delimiter(delimiter).terminator(Terminator::Any(newline)).from_reader(text)
 }
 
-fn find_header(head: &[u8], intake: &mut Intake) -> Result<Dialect, AuditError> {
+fn find_header(head: &[u8], feed: &mut Feed<'_>) -> Result<Dialect, AuditError> {
     let newline = if head.contains(&b'\n') || !head.contains(&b'\r') { b'\n' } else { b'\r' };
-    let (blank, mut offset) = (intake.layout.clone(), 0);
+    let (blank, mut offset) = (feed.blank.clone(), 0);
     let mut search = Search::new(&blank);
     for (text, line) in
         head.split_inclusive(|byte| *byte == newline).take(limits::TITLE_LINES).zip(1..)
@@ -49,16 +42,12 @@ fn find_header(head: &[u8], intake: &mut Intake) -> Result<Dialect, AuditError> 
         for delimiter in DELIMITERS.into_iter().filter(|_| !text.trim_ascii().is_empty()) {
             let header = reader(&head[offset..], delimiter, newline).into_byte_records().next();
             let header = header.and_then(Result::ok).unwrap_or_default();
-            let cells = header.iter().map(|cell| String::from_utf8_lossy(cell).into_owned());
-            if let Some(layout) = search.try_row(cells.collect()) {
-                intake.layout = layout;
-                intake.numbers.presumes_point = delimiter != b';';
-                intake.is_own_table = header
-                    .iter()
-                    .map(<[u8]>::trim_ascii)
-                    .take(FIRST_COLUMNS.len())
-                    .eq(FIRST_COLUMNS.map(str::as_bytes));
-                return Ok(Dialect { delimiter, newline, header, line, offset });
+            let cells = Vec::from_iter(
+                header.iter().map(|cell| String::from_utf8_lossy(cell).into_owned()),
+            );
+            if search.is_header(&cells) {
+                let wanted = feed.header(&cells, delimiter != b';');
+                return Ok(Dialect { delimiter, newline, header, wanted, line, offset });
             }
         }
         offset += text.len();
@@ -69,10 +58,10 @@ fn find_header(head: &[u8], intake: &mut Intake) -> Result<Dialect, AuditError> 
 pub(super) fn read(
     head: &[u8],
     mut text: impl BufRead,
-    intake: &RefCell<Intake>,
+    feed: &mut Feed<'_>,
 ) -> Result<(), AuditError> {
-    let Dialect { delimiter, newline, header, line: first, offset } =
-        find_header(head, &mut intake.borrow_mut())?;
+    let Dialect { delimiter, newline, header, wanted, line: first, offset } =
+        find_header(head, feed)?;
     io::copy(&mut (&mut text).take(offset as u64), &mut io::sink())?;
     let ending = [newline, LAST_LINE, newline];
     let mut table = reader(Rationed::new(text.chain(&ending[..])), delimiter, newline);
@@ -80,7 +69,7 @@ pub(super) fn read(
     let (mut record, mut consumed) = (ByteRecord::new(), first - 1);
     while table.read_byte_record(&mut record).map_err(|why| AuditError::at(consumed + 1, why))? {
         table.get_mut().row_bytes = 0;
-        let (is_header, intake) = (consumed < first, &mut *intake.borrow_mut());
+        let is_header = consumed < first;
         let last =
             if newline == b'\n' { first + table.position().line() - 2 } else { consumed + 1 };
         let breaks = if last > consumed + 1 {
@@ -95,7 +84,7 @@ pub(super) fn read(
         if record.as_slice().ends_with(&ending) {
             return Err(AuditError::at(row, "a quote is never closed"));
         }
-        intake.skip_blank(row - consumed - 1);
+        feed.skip_blank(row - consumed - 1)?;
         consumed = last;
         let is_filled = |cell: &[u8]| !cell.trim_ascii().is_empty();
         let is_misshapen = record.len() != header.len()
@@ -103,12 +92,12 @@ pub(super) fn read(
         if is_header {
             continue;
         } else if !is_filled(record.as_slice()) || record.as_slice() == header.as_slice() {
-            intake.skip_blank(1);
+            feed.skip_blank(1)?;
         } else if is_misshapen {
-            let (cells, wanted) = (record.len(), header.len());
-            intake.reject(row, format!("it has {cells} cells where the header has {wanted}; look for a stray quote or separator"))?;
+            let (cells, headers) = (record.len(), header.len());
+            feed.reject(row, format!("it has {cells} cells where the header has {headers}; look for a stray quote or separator"))?;
         } else {
-            intake.row(row, &record)?;
+            feed.row(row, wanted.iter().map(|at| record.get(*at).unwrap_or_default()))?;
         }
     }
     Ok(())

@@ -17,23 +17,22 @@ impl<'a> Search<'a> {
         Self { blank, nearest: None }
     }
 
-    /// The layout, if this row is the header.
-    pub fn try_row(&mut self, cells: Vec<String>) -> Option<Layout> {
+    pub fn is_header(&mut self, cells: &[String]) -> bool {
         let mut layout = self.blank.clone();
-        cells.iter().enumerate().for_each(|(column, header)| _ = layout.offer(header, column));
+        cells.iter().enumerate().for_each(|(column, header)| layout.offer(header, column));
         let lacks = layout.lacks();
         if lacks.is_empty() {
-            return Some(layout);
+            return true;
         }
         let filled =
             |cells: &[String]| cells.iter().filter(|it| !it.trim().is_empty()).count().min(3);
         let is_nearer = |(fewest, best): &(Vec<_>, Vec<_>)| {
-            (lacks.len(), filled(best)) < (fewest.len(), filled(&cells))
+            (lacks.len(), filled(best)) < (fewest.len(), filled(cells))
         };
         if self.nearest.as_ref().is_none_or(is_nearer) {
-            self.nearest = Some((lacks, cells));
+            self.nearest = Some((lacks, cells.to_vec()));
         }
-        None
+        false
     }
 
     pub fn failure(self) -> AuditError {

@@ -1,6 +1,5 @@
 //! JSON Lines: an object on each line.
 
-use std::cell::RefCell;
 use std::io::{BufRead, Read};
 
 use indexmap::IndexMap;
@@ -8,15 +7,14 @@ use rustc_hash::FxBuildHasher;
 use serde_json::value::RawValue;
 use smol_str::SmolStr;
 
+use super::feed::Feed;
 use super::keyed::Keyed;
-use crate::intake::Intake;
-use crate::layout::Layout;
 use crate::{AuditError, limits};
 
 /// Raw, so that a number keeps all its digits.
 type Object<'a> = IndexMap<SmolStr, &'a RawValue, FxBuildHasher>;
 
-pub(super) fn read(mut text: impl BufRead, intake: &RefCell<Intake>) -> Result<(), AuditError> {
+pub(super) fn read(mut text: impl BufRead, feed: &mut Feed<'_>) -> Result<(), AuditError> {
     let (mut line, mut cells) = (Vec::new(), Keyed::default());
     for row in 1_u64.. {
         line.clear();
@@ -30,16 +28,14 @@ pub(super) fn read(mut text: impl BufRead, intake: &RefCell<Intake>) -> Result<(
             }
             _ => cells.clear(true),
         }
-        let intake = &mut *intake.borrow_mut();
         if line.trim_ascii().is_empty() {
-            intake.skip_blank(1);
+            feed.skip_blank(1)?;
             continue;
         }
-        match serde_json::from_slice(&line)
-            .and_then(|object| fill(&mut cells, object, None, &mut intake.layout))
+        match serde_json::from_slice(&line).and_then(|object| fill(&mut cells, object, None, feed))
         {
-            Ok(()) => intake.row(row, &cells)?,
-            Err(why) => intake.reject(
+            Ok(()) => feed.row(row, cells.cells())?,
+            Err(why) => feed.reject(
                 row,
                 format!("it is not a JSON object: {why}").replace("line 1 column", "column"),
             )?,
@@ -53,19 +49,19 @@ fn fill(
     cells: &mut Keyed,
     object: Object<'_>,
     outer: Option<&str>,
-    layout: &mut Layout,
+    feed: &mut Feed<'_>,
 ) -> serde_json::Result<()> {
     for (key, value) in object {
         let key = outer.map_or(key.clone(), |outer| smol_str::format_smolstr!("{outer}.{key}"));
         match value.get() {
             "null" => {}
             json if json.starts_with('"') => {
-                cells.offer(&key, &serde_json::from_str::<SmolStr>(json)?, layout)
+                cells.offer(&key, &serde_json::from_str::<SmolStr>(json)?, feed)
             }
             json => {
-                cells.offer(&key, json, layout);
+                cells.offer(&key, json, feed);
                 if json.starts_with('{') && outer.is_none() {
-                    fill(cells, serde_json::from_str(json)?, Some(&key), layout)?;
+                    fill(cells, serde_json::from_str(json)?, Some(&key), feed)?;
                 }
             }
         }

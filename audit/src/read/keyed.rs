@@ -4,8 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::intake::Cells;
-use crate::layout::Layout;
+use super::feed::Feed;
 
 /// Keys of no use are looked up afresh once this many are known.
 const KEYS_KEPT: usize = 10_000;
@@ -28,7 +27,7 @@ impl Keyed {
         &mut self,
         key: &[u8],
         is_of_case: bool,
-        layout: impl FnOnce(&str, usize) -> bool,
+        offer: impl FnOnce(&str) -> Option<usize>,
     ) -> Option<usize> {
         let columns = &mut self.columns[usize::from(is_of_case)];
         if let Some(known) = columns.get(key) {
@@ -36,7 +35,7 @@ impl Keyed {
         }
         let header =
             format!("{}{}", if is_of_case { "case:" } else { "" }, String::from_utf8_lossy(key));
-        let column = Some(self.spans.len()).filter(|column| layout(&header, *column));
+        let column = offer(&header);
         self.spans.extend(column.map(|_| (0..0, is_of_case)));
         if column.is_some() || columns.len() < KEYS_KEPT {
             columns.insert(key.into(), column);
@@ -44,10 +43,8 @@ impl Keyed {
         column
     }
 
-    pub fn offer(&mut self, key: &str, value: &str, layout: &mut Layout) {
-        if let Some(column) =
-            self.column(key.as_bytes(), false, |header, at| layout.offer(header, at))
-        {
+    pub fn offer(&mut self, key: &str, value: &str, feed: &mut Feed<'_>) {
+        if let Some(column) = self.column(key.as_bytes(), false, |header| feed.offer(header)) {
             self.put(column, value.as_bytes());
         }
     }
@@ -69,11 +66,9 @@ impl Keyed {
         self.lasting = if with_the_case { 0 } else { self.lasting };
         self.text.truncate(self.lasting);
     }
-}
 
-impl Cells for Keyed {
     #[inline]
-    fn cell(&self, column: usize) -> &[u8] {
-        &self.text[self.spans[column].0.clone()]
+    pub fn cells(&self) -> impl Iterator<Item = &[u8]> {
+        self.spans.iter().map(|(span, _)| &self.text[span.clone()])
     }
 }

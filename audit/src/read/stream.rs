@@ -56,7 +56,7 @@ pub(super) struct Ahead {
     chunk: Cursor<Vec<u8>>,
 }
 
-/// Inflates and decodes on another thread while `parse` reads.
+/// Inflates on another thread while `parse` reads.
 pub(super) fn read_ahead<T>(mut source: impl Read + Send, parse: impl FnOnce(Ahead) -> T) -> T {
     let (sender, chunks) = mpsc::sync_channel(CHUNKS_AHEAD);
     std::thread::scope(|scope| {

@@ -1,13 +1,12 @@
 //! XES (IEEE 1849), streamed.
 
-use std::cell::RefCell;
 use std::io::{self, BufRead, Read};
 
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
 
+use super::feed::Feed;
 use super::keyed::Keyed;
-use crate::intake::{Grouping, Intake};
 use crate::layout::Common;
 use crate::{AuditError, limits};
 
@@ -90,7 +89,7 @@ struct Place {
     has_events: bool,
 }
 
-pub(super) fn read(text: impl BufRead, intake: &RefCell<Intake>) -> Result<(), AuditError> {
+pub(super) fn read(text: impl BufRead, feed: &mut Feed<'_>) -> Result<(), AuditError> {
     let mut xml = Reader::from_reader(Lined::new(text));
     xml.config_mut().trim_text_start = true;
     let (mut buffer, mut cells, mut place) = (Vec::new(), Keyed::default(), Place::default());
@@ -110,11 +109,11 @@ pub(super) fn read(text: impl BufRead, intake: &RefCell<Intake>) -> Result<(), A
         };
         if let Some(element) = opens {
             place
-                .open(&element, source, &mut cells, intake)
+                .open(&element, source, &mut cells, feed)
                 .map_err(|why| AuditError::at(source.line(), why))?;
         }
         if closes {
-            place.close(&mut cells, intake)?;
+            place.close(&mut cells, feed)?;
         }
         if place.event.is_none() {
             source.element_bytes = 0;
@@ -129,29 +128,28 @@ impl Place {
         element: &BytesStart<'_>,
         source: &mut Lined<impl Read>,
         cells: &mut Keyed,
-        intake: &RefCell<Intake>,
+        feed: &mut Feed<'_>,
     ) -> Result<(), String> {
         let is_in =
             |parent: Option<(usize, u64)>| parent.is_some_and(|(depth, _)| depth == self.depth);
         let (is_in_event, is_in_trace) = (is_in(self.event), is_in(self.trace));
         self.depth += 1;
         if is_in_event {
-            return attribute(element, false, cells, intake);
+            return attribute(element, false, cells, feed);
         }
         match (element.local_name().as_ref(), self.depth) {
             (b"log", 1) => {}
             (_, 1) => return Err("it is XML, but not an XES log".into()),
             (b"trace", 2) => {
                 (self.trace, self.has_events) = (Some((2, source.line())), false);
-                let intake = &mut *intake.borrow_mut();
-                if !intake.layout.is_named(Common::Case) {
-                    intake.grouping = Grouping::ByTrace(None);
+                if !feed.blank.is_named(Common::Case) {
+                    feed.begin_trace();
                 }
             }
             (b"event", depth) if is_in_trace || depth == 2 => {
                 (self.event, self.has_events) = (Some((depth, source.line())), true);
             }
-            _ if is_in_trace => attribute(element, true, cells, intake)?,
+            _ if is_in_trace => attribute(element, true, cells, feed)?,
             (_, depth) if depth > handsel_engine::limits::NESTING => {
                 return Err("it is nested too deeply".into());
             }
@@ -161,13 +159,13 @@ impl Place {
     }
 
     #[inline]
-    fn close(&mut self, cells: &mut Keyed, intake: &RefCell<Intake>) -> Result<(), AuditError> {
+    fn close(&mut self, cells: &mut Keyed, feed: &mut Feed<'_>) -> Result<(), AuditError> {
         let is_closed = |(depth, _): &mut (usize, u64)| *depth == self.depth;
         if let Some((_, row)) = self.event.take_if(is_closed) {
-            intake.borrow_mut().row(row, cells)?;
+            feed.row(row, cells.cells())?;
             cells.clear(false);
         } else if let Some((_, row)) = self.trace.take_if(is_closed) {
-            intake.borrow_mut().end_trace((row, !self.has_events), cells);
+            feed.end_trace((row, !self.has_events), cells.cells())?;
             cells.clear(true);
         }
         self.depth -= 1;
@@ -180,15 +178,14 @@ fn attribute(
     element: &BytesStart<'_>,
     is_of_case: bool,
     cells: &mut Keyed,
-    intake: &RefCell<Intake>,
+    feed: &mut Feed<'_>,
 ) -> Result<(), String> {
     let (mut column, mut value) = (None, None);
     for attribute in element.attributes().with_checks(false) {
         let attribute = attribute.map_err(|why| why.to_string())?;
         match attribute.key.as_ref() {
             b"key" => {
-                let offer =
-                    |header: &str, at| intake.borrow_mut().layout.offer(&unescaped(header), at);
+                let offer = |header: &str| feed.offer(&unescaped(header));
                 column = cells.column(&attribute.value, is_of_case, offer);
                 if column.is_none() {
                     break;

@@ -4,11 +4,10 @@ use std::io::{Cursor, Read};
 
 use calamine::{DataRef, Reader, Xlsx, XlsxError};
 use handsel_engine::{Duration, Unknown};
-use handsel_scenarios::FIRST_COLUMNS;
 
+use super::feed::Feed;
 use super::header::Search;
 use crate::error::quoted;
-use crate::intake::{Cells, Intake};
 use crate::{AuditError, limits};
 
 /// As in Excel.
@@ -16,36 +15,32 @@ const MOST_COLUMNS: usize = 16_384;
 
 type Workbook = Xlsx<Cursor<Vec<u8>>>;
 
-impl Cells for Vec<String> {
-    fn cell(&self, column: usize) -> &[u8] {
-        self.get(column).map_or(&[], |cell| cell.as_bytes())
-    }
-}
-
 fn unreadable(why: XlsxError) -> AuditError {
     AuditError::Log(format!("it is not a readable xlsx workbook: {why}"))
 }
 
-pub(super) fn read(mut bytes: impl Read, intake: &mut Intake) -> Result<(), AuditError> {
+pub(super) fn read(
+    mut bytes: impl Read,
+    sheet: Option<&str>,
+    feed: &mut Feed<'_>,
+) -> Result<(), AuditError> {
     let mut file = Vec::new();
     bytes.read_to_end(&mut file)?;
     let mut workbook = Xlsx::new(Cursor::new(file)).map_err(unreadable)?;
     let mut sheets = workbook.sheet_names();
-    if let Some(wanted) = &intake.options.sheet {
+    if let Some(wanted) = sheet {
         let unknown = Unknown::new("sheet", wanted, sheets.iter().map(String::as_str));
         sheets =
             vec![sheets.into_iter().find(|it| it.eq_ignore_ascii_case(wanted)).ok_or(unknown)?];
     }
-    let (blank, mut found) = (intake.layout.clone(), Vec::new());
+    let (blank, mut found) = (feed.blank.clone(), Vec::new());
     let mut search = Search::new(&blank);
     for sheet in &sheets {
-        let searched = each_row(&mut workbook, sheet, |row, cells| {
-            let layout = search.try_row(cells.clone());
-            let goes_on = layout.is_none() && row < limits::TITLE_LINES as u64;
-            found.extend(layout.map(|layout| (sheet, row, cells.clone(), layout)));
-            Ok(goes_on)
-        });
-        searched?;
+        each_row(&mut workbook, sheet, |row, cells| {
+            let is_header = search.is_header(cells);
+            found.extend(is_header.then(|| (sheet, row, cells.to_vec())));
+            Ok(!is_header && row < limits::TITLE_LINES as u64)
+        })?;
     }
     if let [(first, ..), (second, ..), ..] = &found[..] {
         return Err(AuditError::Log(format!(
@@ -54,16 +49,18 @@ pub(super) fn read(mut bytes: impl Read, intake: &mut Intake) -> Result<(), Audi
             quoted(second)
         )));
     }
-    let (sheet, mut consumed, header, layout) = found.pop().ok_or_else(|| search.failure())?;
-    intake.layout = layout;
-    intake.is_own_table = header.iter().take(FIRST_COLUMNS.len()).eq(FIRST_COLUMNS);
+    let (sheet, mut consumed, header) = found.pop().ok_or_else(|| search.failure())?;
+    let wanted = feed.header(&header, true);
     each_row(&mut workbook, sheet, |row, cells| {
         if row > consumed {
-            intake.skip_blank(row - consumed - 1);
+            feed.skip_blank(row - consumed - 1)?;
             consumed = row;
             match *cells == header || cells.iter().all(|cell| cell.trim().is_empty()) {
-                true => intake.skip_blank(1),
-                false => intake.row(row, cells)?,
+                true => feed.skip_blank(1)?,
+                false => feed.row(
+                    row,
+                    wanted.iter().map(|at| cells.get(*at).map_or(&[][..], String::as_bytes)),
+                )?,
             }
         }
         Ok(true)
@@ -74,7 +71,7 @@ pub(super) fn read(mut bytes: impl Read, intake: &mut Intake) -> Result<(), Audi
 fn each_row(
     workbook: &mut Workbook,
     sheet: &str,
-    mut visit: impl FnMut(u64, &Vec<String>) -> Result<bool, AuditError>,
+    mut visit: impl FnMut(u64, &[String]) -> Result<bool, AuditError>,
 ) -> Result<(), AuditError> {
     let mut reader = match workbook.worksheet_cells_reader(sheet) {
         Err(XlsxError::NotAWorksheet(_)) => return Ok(()),

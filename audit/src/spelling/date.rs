@@ -105,7 +105,11 @@ impl Dates {
         let time = self.read(text, row)?.time;
         let mut scanner = Scanner(text.as_bytes());
         let is_date = scanner.date().is_some() && scanner.0.is_empty();
-        Ok(self.zone.as_ref().filter(|_| is_date).map_or(time, |zone| Period::Days(0).end(time, zone)))
+        Ok(self
+            .zone
+            .as_ref()
+            .filter(|_| is_date)
+            .map_or(time, |zone| Period::Days(0).end(time, zone)))
     }
 
     #[inline]

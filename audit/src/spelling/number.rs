@@ -28,10 +28,11 @@ impl Numbers {
 }
 
 fn number(text: &str, (mark, grouper): (char, char)) -> Option<Decimal> {
-    // Most cells are plain digits with a point, which the second way can only take for grouping.
     let is_plain = text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
-    if is_plain && (mark == '.' || !text.contains('.')) {
-        return Decimal::from_str_exact(text).ok();
+    match text.rsplit_once('.').filter(|_| mark != '.') {
+        None if is_plain => return Decimal::from_str_exact(text).ok(),
+        Some((_, last)) if is_plain && last.len() != 3 => return None,
+        _ => {}
     }
     let bare =
         |text| str::trim_matches(text, |it| SIGNS.contains(&it) || SPACERS[..3].contains(&it));

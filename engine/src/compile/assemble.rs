@@ -100,7 +100,14 @@ impl<'a> Assembler<'a> {
         let (machine, _) = inner.finish(name, (Draft::default(), drafts), &[hearing.promise])?;
         self.lowerer.faults.append(&mut inner.lowerer.faults);
         let routes = hearing.routes.clone().into_iter().collect();
-        Ok(Pattern { commitment: hearing.id, vocabulary, machine, routes, wants, debts: hearing.debts() })
+        Ok(Pattern {
+            commitment: hearing.id,
+            vocabulary,
+            machine,
+            routes,
+            wants,
+            debts: hearing.debts(),
+        })
     }
 
     fn finish(

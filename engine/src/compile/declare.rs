@@ -164,7 +164,8 @@ impl Declarer {
                 alias: declared.alias.clone(),
                 field_aliases: declared.fields.iter().map(|field| field.alias.clone()).collect(),
                 may_recur,
-                is_rewritten: changed_facts.contains(&declared.name.text), tallied: may_recur || totalled.contains(&declared.name.text),
+                is_rewritten: changed_facts.contains(&declared.name.text),
+                tallied: may_recur || totalled.contains(&declared.name.text),
                 first_slot,
                 span: declared.name.span,
             };

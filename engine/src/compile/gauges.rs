@@ -116,7 +116,8 @@ impl Hearing<'_> {
             Event::Timeout(timeout) => {
                 return (timeout.commitment == self.id).then(|| Reach {
                     is_birth: false,
-                    reaches_all: false, may_reach_several: false,
+                    reaches_all: false,
+                    may_reach_several: false,
                     is_sure: Wire::TRUE,
                     detaches: Bounds::NEVER,
                     ends: vec![(timeout.lapse.leads_to(), always)],
@@ -151,8 +152,9 @@ impl Hearing<'_> {
         ends.retain(|(_, bounds)| bounds.may != Wire::FALSE);
         let detaches = bounds(Some(&promise.antecedent));
         let reaches_all = route == Route::All;
-let may_reach_several = reaches_all || !is_birth && self.debts().iter().any(|(it, _)| it.message == message);
-Some(Reach { is_birth, reaches_all, may_reach_several, is_sure, detaches, ends })
+        let may_reach_several =
+            reaches_all || !is_birth && self.debts().iter().any(|(it, _)| it.message == message);
+        Some(Reach { is_birth, reaches_all, may_reach_several, is_sure, detaches, ends })
     }
 
     fn bounds(&self, circuit: &mut Circuit, term: &Condition, sent: MessageId) -> Bounds {
@@ -166,7 +168,7 @@ Some(Reach { is_birth, reaches_all, may_reach_several, is_sure, detaches, ends }
                 message if is_allotted(message) => {
                     Bounds { must: Wire::FALSE, may: circuit.bit(Bit::new(message.index())) }
                 }
-message => Bounds::exactly(circuit.bit(Bit::new(message.index()))),
+                message => Bounds::exactly(circuit.bit(Bit::new(message.index()))),
             },
             Test::Not(operand) => {
                 let Bounds { must, may } = self.bounds(circuit, operand, sent);

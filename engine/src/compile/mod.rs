@@ -95,11 +95,12 @@ pub(crate) fn compile_protocol(
             span: name.span,
         })
     };
-    let templates =
-        templates.into_iter().map(|Pattern { commitment, vocabulary, machine, routes, wants, debts }| {
+    let templates = templates.into_iter().map(
+        |Pattern { commitment, vocabulary, machine, routes, wants, debts }| {
             let protocol = solved(vocabulary, machine, Preferences::new(Vec::new()))?.into();
             Ok(Template { commitment, protocol, routes, wants, debts })
-        });
+        },
+    );
     let templates = templates.collect::<Result<_, Vec<Fault>>>()?;
     Ok(Protocol { templates, scripts, ..solved(vocabulary, machine, preferences)? })
 }

@@ -36,7 +36,9 @@ impl<'a> Hearing<'a> {
         drafts: &[(Event, Draft)],
     ) -> Result<Self, Fault> {
         let is_foreign = |leaf: &&Condition| match leaf.test {
-            Test::Fact(bit) => vocabulary.messages.get(bit.index()).is_none_or(|it| it.is_rewritten),
+            Test::Fact(bit) => {
+                vocabulary.messages.get(bit.index()).is_none_or(|it| it.is_rewritten)
+            }
             Test::State(..) => true,
             _ => false,
         };
@@ -68,9 +70,14 @@ impl<'a> Hearing<'a> {
                 }
                 None if !message.may_recur() => Route::All,
                 key => {
-                    let [is_performance, is_premise] = [&promise.consequent, &promise.antecedent].map(|it| it.mentions(heard));
+                    let [is_performance, is_premise] =
+                        [&promise.consequent, &promise.antecedent].map(|it| it.mentions(heard));
                     // A pause or an excuse holds for all alike.
-                    match key.is_some() || is_performance || is_premise || hearing.endings.contains_key(&heard) {
+                    match key.is_some()
+                        || is_performance
+                        || is_premise
+                        || hearing.endings.contains_key(&heard)
+                    {
                         true => Route::One { key, is_performance, is_premise },
                         false => Route::All,
                     }
@@ -109,7 +116,9 @@ impl<'a> Hearing<'a> {
         let debts = self.promise.consequent.parts().into_iter().filter_map(|part| {
             let Test::Compare(comparison) = &part.test else { return None };
             let (left, right) = match (comparison.relation, &comparison.left, &comparison.right) {
-                (Relation::AtLeast, sum, owed) | (Relation::AtMost, owed, sum) => (sum.clone(), owed.clone()),
+                (Relation::AtLeast, sum, owed) | (Relation::AtMost, owed, sum) => {
+                    (sum.clone(), owed.clone())
+                }
                 _ => return None,
             };
             let Term::Read(Reading::Sum(field)) = left else { return None };

@@ -2,12 +2,12 @@
 
 use super::instances::{ACTIVE, Address, Born, Instances, Mould};
 use super::{Enactment, Move, Refusal};
+use crate::Decimal;
 use crate::commitment::{Change, CommitmentState, Instance, Late, Timeout};
 use crate::compile::sole;
 use crate::ids::MessageId;
 use crate::machine::Consequences;
 use crate::per::{Gauge, INSTANCES_COUNTED, Route};
-use crate::Decimal;
 use crate::value::{Duration, Fields, Time, Value};
 
 /// Worked out on copies, so that a move can be weighed before it is made.
@@ -31,7 +31,12 @@ fn key_of(key: Option<usize>, fields: &[Option<Value>]) -> Option<Value> {
 }
 
 impl Allotment {
-    pub fn of(table: &Instances, mould: Mould<'_>, step: Move<'_>, at: Time) -> Result<Self, Refusal> {
+    pub fn of(
+        table: &Instances,
+        mould: Mould<'_>,
+        step: Move<'_>,
+        at: Time,
+    ) -> Result<Self, Refusal> {
         let mut allotment = Self { active: table.active, ..Self::default() };
         let mut allotter = Allotter { allotment: &mut allotment, table, mould, at };
         match step {
@@ -50,7 +55,9 @@ impl Allotment {
     pub fn read(&self, gauge: Gauge) -> bool {
         let [conditional, detached] = self.active;
         match gauge {
-            Gauge::Digit(digit) => (conditional + detached).min(INSTANCES_COUNTED) >> digit & 1 == 1,
+            Gauge::Digit(digit) => {
+                (conditional + detached).min(INSTANCES_COUNTED) >> digit & 1 == 1
+            }
             Gauge::Any(CommitmentState::Conditional) => conditional > 0,
             Gauge::Any(_) => detached > 0,
             Gauge::Ended(state) => self.told.changes.iter().any(|change| change.to == state),
@@ -71,7 +78,11 @@ impl Allotter<'_> {
         match self.mould.template.route(message) {
             None => {}
             Some(Route::All) => {
-                self.allotment.unborn.insert(table.unborn.clone()).step(self.mould.graph, step, self.at)?;
+                self.allotment.unborn.insert(table.unborn.clone()).step(
+                    self.mould.graph,
+                    step,
+                    self.at,
+                )?;
                 table.outstanding.keys().try_for_each(|number| self.reach(*number, step))?;
             }
             Some(Route::Birth { key }) => {
@@ -81,14 +92,20 @@ impl Allotter<'_> {
                 self.allotment.moved.push((table.next, born));
             }
             Some(Route::One { key, is_performance, is_premise }) => {
-                let (address, mut left) = ((message, key_of(key, fields)), Some(Fields::from(fields)));
+                let (address, mut left) =
+                    ((message, key_of(key, fields)), Some(Fields::from(fields)));
                 for number in table.wanting(&address) {
                     let Some(fields) = left.take() else { break };
                     self.reach(number, Move::Send(message, &fields))?;
-                    left = self.allotment.moved.last().and_then(|(_, born)| self.surplus(born, message, fields));
+                    left = self
+                        .allotment
+                        .moved
+                        .last()
+                        .and_then(|(_, born)| self.surplus(born, message, fields));
                 }
                 // With no key, a premise goes by its rank: one for an instance that is over is spent.
-                let is_ahead = table.sendings.get(&message).map_or(0, |sent| *sent) >= table.next.get() - 1;
+                let is_ahead =
+                    table.sendings.get(&message).map_or(0, |sent| *sent) >= table.next.get() - 1;
                 let waits = is_performance || is_premise && (key.is_some() || is_ahead);
                 self.allotment.advance = left.filter(|_| waits).map(|fields| (address, fields));
                 self.allotment.sent = Some(message);
@@ -120,7 +137,9 @@ impl Allotter<'_> {
         let given = fields[field.field].as_ref()?;
         let (ty, given) = (given.type_of(), given.magnitude()?);
         // A debt of no known size takes nothing.
-        let over = debt.gap(&born.enactment.readings(&template.protocol)).map_or(given, |gap| gap.min(given));
+        let over = debt
+            .gap(&born.enactment.readings(&template.protocol))
+            .map_or(given, |gap| gap.min(given));
         fields[field.field] = Some(Value::at_magnitude(over, ty).filter(|_| over > Decimal::ZERO)?);
         Some(fields)
     }
@@ -136,7 +155,9 @@ impl Allotter<'_> {
         let (commitment, instance) = (self.mould.template.commitment, Some(number));
         // Whether a deadline comes first is for the whole to say.
         let done = match step {
-            Move::Send(message, fields) => born.enactment.send(self.mould.graph, message, fields, self.at)?,
+            Move::Send(message, fields) => {
+                born.enactment.send(self.mould.graph, message, fields, self.at)?
+            }
             Move::Timeout(_) => born.enactment.step(self.mould.graph, step, self.at)?,
         };
         let Allotment { told, active, .. } = &mut *self.allotment;

@@ -98,7 +98,8 @@ impl Enactment {
         for position in &transition.templates {
             let Some(table) = self.tables().get(*position) else { continue };
             let mould = graph.mould(*position);
-            outlooks.push((mould.template.commitment, Allotment::of(table, mould, step, self.time)?));
+            outlooks
+                .push((mould.template.commitment, Allotment::of(table, mould, step, self.time)?));
         }
         Ok(Foreseen { readings, outlooks })
     }
@@ -113,14 +114,17 @@ impl Enactment {
     ) -> Consequences {
         let (protocol, mut told) = (graph.protocol(), Consequences::default());
         for position in &protocol.machine.transition(step.parts().0).templates {
-            let Some(table) = self.annex.as_mut().and_then(|annex| annex.tables.get_mut(*position)) else { continue };
+            let Some(table) = self.annex.as_mut().and_then(|annex| annex.tables.get_mut(*position))
+            else {
+                continue;
+            };
             let mould = graph.mould(*position);
             // It has been foreseen, so it is not refused now.
             let mut allotment = Allotment::of(table, mould, step, self.time).unwrap_or_default();
             told.changes.append(&mut allotment.told.changes);
             told.late.append(&mut allotment.told.late);
             for state in table.apply(mould, allotment) {
-self.supersede(mould.template.commitment, state);
+                self.supersede(mould.template.commitment, state);
             }
         }
         let is_single = |commitment: CommitmentId| protocol.commitments()[commitment].per.is_none();
@@ -169,7 +173,7 @@ self.supersede(mould.template.commitment, state);
             let moved = Allotment::of(table, mould, step, self.time).unwrap_or_default().moved;
             moved.into_iter().map(move |(number, _)| (mould.template.commitment, Some(number)))
         });
-single
+        single
             .chain(paused.map(|(timeout, _)| timeout.commitment))
             .map(|id| (id, None))
             .chain(numbered)

@@ -108,8 +108,10 @@ impl Enactment {
             _ => None,
         };
         let mut suited = fields.clone();
-        if hearer.is_some_and(|it| it.search(mould.graph, message, &mut suited, (Aim::Progress, sight), now)) {
-*fields = suited;
+        if hearer.is_some_and(|it| {
+            it.search(mould.graph, message, &mut suited, (Aim::Progress, sight), now)
+        }) {
+            *fields = suited;
         }
     }
 

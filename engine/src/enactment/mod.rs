@@ -135,7 +135,13 @@ impl Enactment {
     }
 
     /// The step of an instance, which has no instances itself.
-    fn send<'g>(&mut self, graph: &'g Graph, message: MessageId, fields: &[Option<Value>], at: Time) -> Result<&'g Consequences, Refusal> {
+    fn send<'g>(
+        &mut self,
+        graph: &'g Graph,
+        message: MessageId,
+        fields: &[Option<Value>],
+        at: Time,
+    ) -> Result<&'g Consequences, Refusal> {
         let branch = self.branch(graph, message, fields)?;
         self.remember(graph, message, fields);
         self.take(graph, branch, at);
