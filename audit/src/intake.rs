@@ -5,14 +5,14 @@ use std::hash::BuildHasher;
 use std::sync::Arc;
 
 use handsel_engine::rules::FieldRef;
-use handsel_engine::{Deadline, Event, MessageId, Protocol, RoleId, Time, Type, Value};
-use handsel_scenarios::{END_MARK, START_MARK};
+use handsel_engine::{Deadline, MessageId, Protocol, RoleId, Time, Type, Value};
 use hashbrown::HashTable;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxBuildHasher;
 use smol_str::SmolStr;
 
+use crate::activities::{Activities, Activity};
 use crate::error::quoted;
-use crate::layout::{Common, Layout, folded};
+use crate::layout::{Common, Layout};
 use crate::log::{Log, Remark, Trace, What};
 use crate::options::{DateOrder, DecimalMark, Options};
 use crate::spelling::{self, Dates, Fault, Numbers, Settled};
@@ -42,14 +42,6 @@ pub(crate) struct Cells<'a> {
     pub text: &'a str,
 }
 
-#[derive(Clone, Copy)]
-enum Activity {
-    Known(What),
-    Start,
-    /// With its place among those that are counted by name.
-    Unknown(Option<usize>),
-}
-
 /// Where a row's case is found.
 #[derive(Clone, Copy)]
 pub(crate) enum Grouping {
@@ -71,9 +63,7 @@ pub(crate) struct Intake {
     pub touched: Option<Vec<u32>>,
     dates: Dates,
     needs_zone: bool,
-    activities: FxHashMap<SmolStr, Activity>,
-    /// `None` where two messages fold to one name.
-    by_folded_name: FxHashMap<String, Option<MessageId>>,
+    activities: Activities,
     /// Each with the hash of its name.
     cases: HashTable<(u32, u32)>,
     latest_case: u32,
@@ -109,37 +99,6 @@ fn undecoded(header: &str) -> Fault {
 
 impl Intake {
     pub fn new(protocol: Arc<Protocol>, options: Options) -> Result<Self, AuditError> {
-        let mut activities = FxHashMap::from_iter([
-            (START_MARK.into(), Activity::Start),
-            (END_MARK.into(), Activity::Known(What::End)),
-        ]);
-        let (mut aliases, mut by_folded_name) = (FxHashMap::default(), FxHashMap::default());
-        for event in protocol.events() {
-            let (what, name) = match event {
-                Event::Timeout(timeout) => (What::Timeout(timeout), protocol.event_name(event)),
-                Event::Message(message) => {
-                    (What::Message { message, is_start: false }, protocol.event_name(event))
-                }
-            };
-            activities.insert(name.clone(), Activity::Known(what));
-            let Event::Message(message) = event else { continue };
-            let alias = protocol.messages()[message].alias.as_ref();
-            if let Some(alias) =
-                alias.filter(|it| aliases.insert((*it).clone(), Activity::Known(what)).is_some())
-            {
-                return Err(AuditError::Log(format!(
-                    "two messages of the protocol are called {} in logs",
-                    quoted(alias)
-                )));
-            }
-            for name in alias.into_iter().chain([&name]) {
-                by_folded_name
-                    .entry(folded(name))
-                    .or_insert(Some(message))
-                    .take_if(|it| *it != message);
-            }
-        }
-        activities.extend(aliases);
         let has_calendar = protocol.deadlines().any(|it| matches!(it, Deadline::Calendar(_)));
         Ok(Self {
             layout: Layout::new(&protocol, &options.columns)?,
@@ -152,8 +111,7 @@ impl Intake {
             touched: None,
             cases: HashTable::new(),
             latest_case: 0,
-            activities,
-            by_folded_name,
+            activities: Activities::new(&protocol)?,
             protocol,
             options,
         })
@@ -234,7 +192,7 @@ impl Intake {
         let is_start = !is_complete && stage.eq_ignore_ascii_case("start");
         let is_other_stage =
             !is_complete && OTHER_STAGES.iter().any(|it| stage.eq_ignore_ascii_case(it));
-        let activity = self.activity(name);
+        let activity = self.activities.look_up(name, &mut self.log.unknown);
         if let (true, Activity::Known(What::Message { message, .. })) = (is_other_stage, activity) {
             self.log.has_endings[message] |= stage.to_ascii_lowercase().ends_with("abort");
         }
@@ -281,22 +239,6 @@ impl Intake {
         }
         self.touched.iter_mut().for_each(|touched| touched.push(case));
         self.take_players(case, stamp.time, cells)
-    }
-
-    #[inline]
-    fn activity(&mut self, name: &str) -> Activity {
-        if let Some(known) = self.activities.get(name) {
-            return *known;
-        }
-        let activity = match self.by_folded_name.get(&folded(name)) {
-            Some(Some(message)) => {
-                Activity::Known(What::Message { message: *message, is_start: false })
-            }
-            _ if self.log.unknown.len() == limits::LISTED => return Activity::Unknown(None),
-            _ => Activity::Unknown(Some(self.log.unknown.insert_full(name.into(), 0).0)),
-        };
-        self.activities.insert(name.into(), activity);
-        activity
     }
 
     #[inline]

@@ -4,6 +4,7 @@
 //! [`Audit::of`] reads the log. [`Audit::totals`] and [`Audit::cases`] put its rows through the
 //! engine's step function. [`follow`] does so as a log grows.
 
+mod activities;
 mod audit;
 mod error;
 mod follow;

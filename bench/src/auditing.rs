@@ -23,8 +23,20 @@ pub struct Public {
 }
 
 pub const LOGS: [Public; 2] = [
-    Public { name: "Sepsis, 100 times", file: "sepsis.xes.gz", copies: 100, protocol: include_str!("../../tests/cases/sepsis.hsl"), zone: "Europe/Amsterdam" },
-    Public { name: "road traffic fines", file: "roadtraffic_full.xes.gz", copies: 1, protocol: include_str!("../../tests/cases/fines.hsl"), zone: "Europe/Rome" },
+    Public {
+        name: "Sepsis, 100 times",
+        file: "sepsis.xes.gz",
+        copies: 100,
+        protocol: include_str!("../../tests/cases/sepsis.hsl"),
+        zone: "Europe/Amsterdam",
+    },
+    Public {
+        name: "road traffic fines",
+        file: "roadtraffic_full.xes.gz",
+        copies: 1,
+        protocol: include_str!("../../tests/cases/fines.hsl"),
+        zone: "Europe/Rome",
+    },
 ];
 
 fn import(path: &Path) -> EventLog {
@@ -34,10 +46,12 @@ fn import(path: &Path) -> EventLog {
 impl Public {
     /// Writes its copies as gzipped XES, and as CSV with a column for every attribute.
     pub fn prepare(&self, source: &Path, folder: &Path) -> std::io::Result<[PathBuf; 2]> {
-        let (paths, mut text) = (["log.xes.gz", "log.csv"].map(|it| folder.join(it)), String::new());
+        let (paths, mut text) =
+            (["log.xes.gz", "log.csv"].map(|it| folder.join(it)), String::new());
         MultiGzDecoder::new(File::open(source)?).read_to_string(&mut text)?;
         let (first, last) = text.find("<trace").zip(text.rfind("</log>")).expect("it has traces");
-        let mut xes = GzEncoder::new(BufWriter::new(File::create(&paths[0])?), Compression::default());
+        let mut xes =
+            GzEncoder::new(BufWriter::new(File::create(&paths[0])?), Compression::default());
         let parts = [&text[..first]].into_iter().chain(vec![&text[first..last]; self.copies]);
         parts.chain([&text[last..]]).try_for_each(|part| xes.write_all(part.as_bytes()))?;
         xes.finish()?.flush()?;
@@ -46,13 +60,20 @@ impl Public {
         let attributes = log.traces.iter().flat_map(|it| &it.events).flat_map(|it| &it.attributes);
         let keys: BTreeSet<_> = attributes.map(|it| it.key.as_str()).collect();
         table.write_record(["case:concept:name"].iter().chain(&keys))?;
-        for (trace, case) in log.traces.iter().cycle().take(self.copies * log.traces.len()).zip(1..) {
+        for (trace, case) in log.traces.iter().cycle().take(self.copies * log.traces.len()).zip(1..)
+        {
             for event in &trace.events {
-                let cell = |key: &&str| match event.attributes.iter().find(|it| it.key == *key).map(|it| &it.value) {
+                let cell = |key: &&str| match event
+                    .attributes
+                    .iter()
+                    .find(|it| it.key == *key)
+                    .map(|it| &it.value)
+                {
                     Some(AttributeValue::Date(time)) => time.to_rfc3339(),
                     other => other.map(ToString::to_string).unwrap_or_default(),
                 };
-                table.write_record([format!("C{case}")].into_iter().chain(keys.iter().map(cell)))?;
+                table
+                    .write_record([format!("C{case}")].into_iter().chain(keys.iter().map(cell)))?;
             }
         }
         table.flush().map(|()| paths)

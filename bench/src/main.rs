@@ -89,7 +89,7 @@ fn population() {
     for (crowd, (name, _)) in simulated::CROWDS.iter().enumerate() {
         for size in [100_000, 1_000_000] {
             let round = |_| in_a_child(ONE_CROWD, &format!("{crowd} {size}"));
-let (times, peaks): (Vec<_>, Vec<_>) = (0..ROUNDS).map(round).unzip();
+            let (times, peaks): (Vec<_>, Vec<_>) = (0..ROUNDS).map(round).unzip();
             println!("| {size} | {name} | {:.2} | {} |", median(times).as_secs_f64(), peaks[0]);
         }
     }
@@ -106,23 +106,33 @@ fn in_a_child(variable: &str, which: &str) -> (Duration, String) {
 
 fn audit() {
     let Ok(logs) = std::env::var(LOGS) else {
-        return println!("\nSet {LOGS} to the folder of {}.", auditing::LOGS.map(|it| it.file).join(" and "));
+        return println!(
+            "\nSet {LOGS} to the folder of {}.",
+            auditing::LOGS.map(|it| it.file).join(" and ")
+        );
     };
-    println!("\n| log | rows | peer | its seconds | its MB | audit's seconds | audit's MB | speed |");
+    println!(
+        "\n| log | rows | peer | its seconds | its MB | audit's seconds | audit's MB | speed |"
+    );
     println!("|---|---:|---|---:|---:|---:|---:|---:|");
     for (at, log) in auditing::LOGS.iter().enumerate() {
         let folder = tempfile::tempdir().expect("there is room");
-        let paths = log.prepare(&Path::new(&logs).join(log.file), folder.path()).expect("the log is there");
-        for (path, (format, peer)) in paths.iter().zip([("XES", "process_mining"), ("CSV", "csv")]) {
+        let paths =
+            log.prepare(&Path::new(&logs).join(log.file), folder.path()).expect("the log is there");
+        for (path, (format, peer)) in paths.iter().zip([("XES", "process_mining"), ("CSV", "csv")])
+        {
             let run = |who| in_a_child(ONE_AUDIT, &format!("{who} {at} {}", path.display()));
             let rounds: Vec<_> = (0..ROUNDS).map(|_| [peer, "handsel"].map(run)).collect();
             let [(theirs, (their_peak, rows)), (ours, (our_peak, our_rows))] = [0, 1].map(|side| {
-                let seconds = median(rounds.iter().map(|round| round[side].0).collect()).as_secs_f64();
+                let seconds =
+                    median(rounds.iter().map(|round| round[side].0).collect()).as_secs_f64();
                 (seconds, rounds[0][side].1.split_once(' ').expect("it has both"))
             });
             assert_eq!(rows, our_rows);
             let (name, speed) = (log.name, theirs / ours);
-            println!("| {name}, {format} | {rows} | {peer} | {theirs:.3} | {their_peak} | {ours:.3} | {our_peak} | {speed:.2} |");
+            println!(
+                "| {name}, {format} | {rows} | {peer} | {theirs:.3} | {their_peak} | {ours:.3} | {our_peak} | {speed:.2} |"
+            );
         }
     }
 }
