@@ -14,4 +14,4 @@
 pub mod findings;
 mod page;
 
-pub use crate::page::Page;
+pub use crate::page::{Listing, Page};

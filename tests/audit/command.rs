@@ -30,6 +30,10 @@ fn text_from_the_log_stays_text_in_every_form() {
     assert!(
         page.contains("requires paid") && page.contains("=&#60;b&#62;") && !page.contains("=<b>")
     );
+    assert!(
+        page.contains("<td>due 2026-03-05 12:00:00, performed 1s late</td><td>8, 9, 10</td>")
+            && !page.contains("Stalls")
+    );
     let json: serde_json::Value = serde_json::from_str(&written("v.json")).unwrap();
     assert_eq!(json["cases"][4]["case"], "=<b>\u{1b}[2J");
 }

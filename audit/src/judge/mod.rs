@@ -64,7 +64,6 @@ impl<'a> Judge<'a> {
     }
 
     fn play(&mut self, events: &[Event], (began, as_of): (Time, Time)) -> Result<(), AuditError> {
-        self.graph.refresh();
         self.enactment.begin_again(&self.graph, began);
         self.found.begin(began, as_of);
         self.found.note(&self.graph, &self.enactment, self.graph.opening(), None);
@@ -95,6 +94,7 @@ impl<'a> Judge<'a> {
 
     #[inline]
     fn take(&mut self, step: Move<'a>, at: Time, event: Option<&Event>) -> Result<(), AuditError> {
+        self.graph.refresh();
         let Self { graph, enactment, found, .. } = self;
         let row = event.map(|event| event.row);
         if self.is_thorough {

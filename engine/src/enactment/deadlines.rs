@@ -1,7 +1,7 @@
 //! When an enactment's running deadlines fall due.
 
 use super::Enactment;
-use crate::commitment::{Commitment, CommitmentState, Deadline, Lapse, Timeout};
+use crate::commitment::{Change, Commitment, CommitmentState, Deadline, Lapse, Timeout};
 use crate::graph::Graph;
 use crate::ids::CommitmentId;
 use crate::machine::Consequences;
@@ -11,9 +11,10 @@ use crate::value::{Time, Value, Zone};
 /// The times in the life of a commitment's latest instance.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Clock {
-    /// What the deadline while it is conditional is counted from, and that while it is detached.
-    /// A spell as pending does not restart the second. A pause moves them on.
-    origins: [Option<Time>; 2],
+    /// What the deadline while it is conditional is counted from. A pause moves it on.
+    conditional: Time,
+    /// The same while it is detached. A spell as pending does not restart it.
+    detached: Option<Time>,
     mark: Option<Mark>,
 }
 
@@ -29,22 +30,25 @@ impl Clock {
         vec![Self::default(); protocol.vocabulary.clocks].into()
     }
 
-    fn origin(&mut self, lapse: Lapse) -> &mut Option<Time> {
-        &mut self.origins[usize::from(lapse != Lapse::Expiry)]
-    }
-
-    fn start(&mut self, declared: &Commitment, state: CommitmentState, now: Time, zone: &Zone) {
-        let Some((lapse, deadline)) = declared.deadline_while(state) else { return };
-        self.origin(lapse).get_or_insert_with(|| match deadline {
-            Deadline::Within(_) | Deadline::WithinField(_) => now,
-            Deadline::Calendar(period) => period.end(now, zone),
-            Deadline::By(_) => Time::EPOCH,
-        });
+    fn start(&mut self, declared: &Commitment, change: Change, now: Time, zone: &Zone) {
+        let origin = || match declared.deadline_while(change.to) {
+            Some((_, Deadline::Calendar(period))) => period.end(now, zone),
+            Some((_, Deadline::By(_))) => Time::EPOCH,
+            _ => now,
+        };
+        if change.is_creation() {
+            *self = Self { conditional: origin(), ..Self::default() };
+        } else if change.to == CommitmentState::Detached {
+            self.detached.get_or_insert_with(origin);
+        }
     }
 
     fn resume(&mut self, now: Time) {
         if let Some(Mark::Paused { lapse, since }) = self.mark {
-            self.origin(lapse).iter_mut().for_each(|origin| *origin = *origin + (now - since));
+            match lapse {
+                Lapse::Expiry => self.conditional = self.conditional + (now - since),
+                _ => self.detached = self.detached.map(|origin| origin + (now - since)),
+            }
             self.mark = None;
         }
     }
@@ -60,10 +64,7 @@ impl Enactment {
         for change in &consequences.changes {
             let declared = &protocol.commitments()[change.commitment];
             let Some(clock) = declared.clock.map(|index| &mut self.clocks[index]) else { continue };
-            if change.is_creation() {
-                *clock = Clock::default();
-            }
-            clock.start(declared, change.to, now, &graph.regime().zone);
+            clock.start(declared, *change, now, &graph.regime().zone);
         }
         for Timeout { commitment, lapse } in consequences.paused.iter().copied() {
             let Some(index) = clock_of(commitment) else { continue };
@@ -78,13 +79,13 @@ impl Enactment {
     /// `None` while it is paused, or hangs on a field not yet sent.
     pub fn due(&self, protocol: &Protocol, Timeout { commitment, lapse }: Timeout) -> Option<Time> {
         let declared = &protocol.commitments()[commitment];
-        let Some(mut clock) = declared.clock.map(|index| self.clocks[index]) else {
+        let Some(clock) = declared.clock.map(|index| &self.clocks[index]) else {
             return Some(self.table(protocol, commitment)?.first_due(lapse)?.0);
         };
         if let Some(Mark::Paused { .. }) = clock.mark {
             return None;
         }
-        let origin = (*clock.origin(lapse))?;
+        let origin = if lapse == Lapse::Expiry { clock.conditional } else { clock.detached? };
         match declared.deadline(lapse)? {
             Deadline::Within(length) => Some(origin + length),
             Deadline::Calendar(_) => Some(origin),

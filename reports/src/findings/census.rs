@@ -138,6 +138,7 @@ impl Census {
         let is_complete = node.is_final() && node.end().is_some();
         totals.ended += 1;
         totals.complete += u64::from(is_complete);
+        totals.audited += u64::from(ending == Ending::LogEnds);
         totals.limited += u64::from(ending.is_limit());
         let mut earned = node.end().into_iter().flat_map(|end| end.live()).peekable();
         totals.without_outcome += u64::from(earned.peek().is_none());

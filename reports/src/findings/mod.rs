@@ -28,6 +28,8 @@ pub struct Totals {
     pub ended: u64,
     pub complete: u64,
     pub limited: u64,
+    /// Those that end where a log does.
+    pub audited: u64,
     pub open: u64,
     pub refusals: u64,
     pub policy_failures: u64,

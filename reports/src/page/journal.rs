@@ -3,11 +3,11 @@
 use askama::Template;
 use indexmap::IndexSet;
 
-use super::Tile;
 use super::bars::{Bars, Tally};
 use super::stepper::Stepper;
 use super::times::Histogram;
 use super::words::{self, Prose, count, counted, share};
+use super::{Listing, Tile};
 use crate::findings::{Debtor, Fate, Findings, Part, Specimen, Stall, Totals, Verdict};
 
 const HISTOGRAMS_SHOWN: usize = 24;
@@ -22,6 +22,8 @@ pub struct JournalPage {
     about: String,
     notices: Vec<String>,
     tiles: Vec<Tile>,
+    listings: Vec<Listing>,
+    may_stall: bool,
     outcomes: Bars,
     endings: Bars,
     messages: Bars,
@@ -50,6 +52,10 @@ struct StallCard {
 }
 
 impl JournalPage {
+    pub fn opening_with(self, listings: Vec<Listing>) -> Self {
+        Self { listings, ..self }
+    }
+
     pub fn new(source: &str, findings: &Findings) -> Self {
         let Findings { totals, stories, .. } = findings;
         let shown = |specimen: Option<Specimen>| {
@@ -77,6 +83,8 @@ impl JournalPage {
             about: format!("{source}{}", span.unwrap_or_default()),
             notices: notices(findings),
             tiles: tiles(totals),
+            listings: Vec::new(),
+            may_stall: totals.audited == 0,
             outcomes: outcomes(totals, shown),
             endings: endings(totals),
             messages: messages(totals),
@@ -132,7 +140,16 @@ fn tiles(totals: &Totals) -> Vec<Tile> {
     let mut tiles = vec![
         Tile::new("enactments", totals.ended + totals.open, counted(messages, "message")),
         Tile::new("complete", totals.complete, of_ended(totals.complete)),
-        Tile::of_trouble("stalled", totals.stalls.count, of_ended(totals.stalls.count)),
+        match (totals.audited, totals.deviations.values().map(|it| it.count).sum()) {
+            (0, _) => {
+                Tile::of_trouble("stalled", totals.stalls.count, of_ended(totals.stalls.count))
+            }
+            (_, count) => Tile::of_trouble(
+                "deviations",
+                count,
+                format!("{} of messages", share(count, messages)),
+            ),
+        },
     ];
     if kept + failed > 0 {
         tiles.push(Tile::new("commitments kept", kept, of_owed(kept)));

@@ -25,6 +25,11 @@ impl Page {
         Self(Box::new(journal::JournalPage::new(source, findings)))
     }
 
+    /// The page of an audit's journal, which opens with the audit's own tables.
+    pub fn of_audit(source: &str, findings: &Findings, listings: Vec<Listing>) -> Self {
+        Self(Box::new(journal::JournalPage::new(source, findings).opening_with(listings)))
+    }
+
     /// `source` names the sweep's table to the reader.
     pub fn of_sweep(source: &str, estimates: &Estimates) -> Self {
         Self(Box::new(sweep::SweepPage::new(source, estimates)))
@@ -38,6 +43,16 @@ impl fmt::Display for Page {
 }
 
 const STYLE: &str = include_str!("../../assets/page.css");
+
+/// A table of plain text.
+#[derive(Template)]
+#[template(path = "listing.html")]
+pub struct Listing {
+    pub title: &'static str,
+    pub note: String,
+    pub headings: &'static [&'static str],
+    pub rows: Vec<Vec<String>>,
+}
 
 /// One headline figure.
 #[derive(Template)]

@@ -42,7 +42,10 @@ impl Stepper {
             about: format!(
                 "{} · began {began} · {}",
                 story.protocol().name(),
-                story.key.as_ref().map_or(story.id.to_string(), |key| bounded(key))
+                story
+                    .key
+                    .as_ref()
+                    .map_or(story.id.to_string(), |key| format!("key {}", bounded(key)))
             ),
             sequence: Sequence::new(story),
             panels: story.frames.iter().map(|frame| Panel::new(story, frame)).collect(),

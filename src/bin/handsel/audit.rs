@@ -184,7 +184,8 @@ impl Audit {
             write_journal(audit, totals, &path)?;
         }
         let findings = Findings::gather(&mut Reader::open(&path)?, &[])?;
-        Ok(Page::of_journal(&self.log.file_name().unwrap_or_default().to_string_lossy(), &findings))
+        let source = self.log.file_name().unwrap_or_default().to_string_lossy();
+        Ok(Page::of_audit(&source, &findings, crate::listings::of(audit.cases(), totals)?))
     }
 
     fn follow(

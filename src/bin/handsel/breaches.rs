@@ -11,7 +11,7 @@ use crate::output::{BAD, FAINT, GOOD, NOTABLE, STRONG, counted, joined, listed, 
 const SHOWN: usize = 10;
 const MONTHS_SHOWN: usize = 24;
 
-fn local(time: Time, zone: &Zone) -> String {
+pub fn local(time: Time, zone: &Zone) -> String {
     zone.local(time).strftime("%Y-%m-%d %H:%M:%S").to_string()
 }
 
@@ -174,18 +174,26 @@ fn rows(rows: &[u32]) -> String {
     format!("{} {}", if rows.len() == 1 { "row" } else { "rows" }, joined(rows, ", "))
 }
 
-fn breach(it: &Verdict, zone: &Zone) -> String {
+pub fn subject(it: &Verdict) -> String {
     let instance = it.instance.map(|number| format!(" #{number}")).unwrap_or_default();
+    format!("{}{instance}", it.commitment)
+}
+
+pub fn how(it: &Verdict, zone: &Zone) -> String {
     let at = |time: Option<Time>| time.map(|time| local(time, zone)).unwrap_or_default();
     let late_by = it.late_by.map(|it| {
         Duration::seconds(it.as_micros().cast_unsigned().div_ceil(1_000_000).cast_signed())
     });
-    let how = match (late_by, it.standing, it.state) {
+    match (late_by, it.standing, it.state) {
         (Some(by), Standing::Late, _) => format!("due {}, performed {by} late", at(it.due)),
         (Some(by), ..) => format!("due {}, overdue by {by}", at(it.due)),
         (.., CommitmentState::Cancelled) => format!("cancelled {}", at(it.ended)),
         _ => format!("violated {}", at(it.ended)),
-    };
+    }
+}
+
+fn breach(it: &Verdict, zone: &Zone) -> String {
+    let (subject, how) = (subject(it), how(it, zone));
     let style = if it.standing == Standing::Late { NOTABLE } else { BAD };
     let evidence = if it.rows.is_empty() {
         String::new()
@@ -194,9 +202,8 @@ fn breach(it: &Verdict, zone: &Zone) -> String {
     };
     let (debtors, creditors) = (listed(&it.debtors), listed(&it.creditors));
     format!(
-        "{style}{}{style:#} {}{instance}, {debtors} to {creditors}: {how}{evidence}",
-        it.standing.name(),
-        it.commitment
+        "{style}{}{style:#} {subject}, {debtors} to {creditors}: {how}{evidence}",
+        it.standing.name()
     )
 }
 

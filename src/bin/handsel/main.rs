@@ -10,6 +10,7 @@ mod compliance;
 mod explain;
 mod export;
 mod fork;
+mod listings;
 mod merge;
 mod narrate;
 mod output;
