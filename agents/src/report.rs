@@ -9,7 +9,7 @@ use smol_str::SmolStr;
 use uuid::Uuid;
 
 use crate::hold::Hold;
-use crate::ledger::{Cell, Clerk, Desk, is_complete, outcomes};
+use crate::ledger::{Cell, Clerk, Desk, outcomes};
 use crate::record::Ending;
 
 /// An enactment as its host sees it.
@@ -79,7 +79,7 @@ impl Desk<'_> {
             messages: entry.messages,
             last_move: entry.enactment.time(),
             ending: entry.ending.clone(),
-            complete: is_complete(self.node),
+            complete: self.node.is_complete(),
             outcomes: outcomes(self.graph, self.node),
             commitments: entry.enactment.obligations(protocol, Viewer::Host),
             unmet_constraints: entry.enactment.unmet_constraints(protocol),

@@ -11,7 +11,7 @@ use serde_json::Number;
 use smol_str::SmolStr;
 use uuid::Uuid;
 
-use crate::ledger::{Clerk, Entry, Filed, is_complete};
+use crate::ledger::{Clerk, Entry, Filed};
 use crate::record::Ending;
 use crate::report::Report;
 use crate::shared::Shared;
@@ -118,7 +118,7 @@ impl Tally {
     #[inline]
     pub fn count(&mut self, graph: &Graph, entry: &Entry, id: Uuid) -> bool {
         let node = entry.enactment.node(graph);
-        let is_complete = is_complete(node);
+        let is_complete = node.is_complete();
         let is_limited = entry.ending.as_ref().is_some_and(Ending::is_limit);
         self.enactments += 1;
         self.messages += entry.messages;

@@ -34,11 +34,10 @@ impl Activities {
         ]);
         let (mut aliases, mut by_folded_name) = (FxHashMap::default(), FxHashMap::default());
         for event in protocol.events() {
-            let (what, name) = match event {
-                Event::Timeout(timeout) => (What::Timeout(timeout), protocol.event_name(event)),
-                Event::Message(message) => {
-                    (What::Message { message, is_start: false }, protocol.event_name(event))
-                }
+            let name = protocol.event_name(event);
+            let what = match event {
+                Event::Timeout(timeout) => What::Timeout(timeout),
+                Event::Message(message) => What::Message { message, is_start: false },
             };
             activities.insert(name.clone(), Activity::Known(what));
             let Event::Message(message) = event else { continue };

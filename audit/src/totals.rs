@@ -120,9 +120,9 @@ impl Tally {
         self.compliant += u64::from(judge.complies());
         let Judge { graph, log, enactment, found, hangs_on, .. } = judge;
         let (protocol, node) = (graph.protocol(), enactment.node(graph));
-        self.complete += u64::from(node.is_final() && node.end().is_some());
+        self.complete += u64::from(node.is_complete());
         self.doubtful += u64::from(!hangs_on.is_empty());
-        node.end().into_iter().flat_map(|end| end.live()).for_each(|it| self.outcomes[it] += 1);
+        node.earned().for_each(|it| self.outcomes[it] += 1);
         let month = |time| {
             let local = graph.regime().zone.local(time);
             (local.year(), local.month())

@@ -101,7 +101,7 @@ impl Judge<'_> {
     /// Of the case that it has just judged.
     pub fn report(&self, case: usize, number: u64) -> Case {
         let (protocol, node) = (self.graph.protocol(), self.enactment.node(&self.graph));
-        let earned = node.end().into_iter().flat_map(|end| end.live());
+        let earned = node.earned();
         let deviations = self.found.deviations.iter().map(|(event, message, cause)| Deviation {
             row: event.row,
             time: event.time,
@@ -115,7 +115,7 @@ impl Judge<'_> {
             number,
             began: self.found.began,
             complies: self.complies(),
-            complete: node.is_final() && node.end().is_some(),
+            complete: node.is_complete(),
             outcomes: earned.map(|outcome| protocol.outcomes()[outcome].clone()).collect(),
             commitments: self.found.lives.iter().map(|life| self.verdict(case, life)).collect(),
             deviations: deviations.collect(),

@@ -56,7 +56,7 @@ impl Loss {
         let (from, to) = (earlier.node(standing.graph), standing.enactment.node(standing.graph));
         let (event, remaining): (_, Vec<_>) = match moment.row.kind {
             Kind::Sent | Kind::TimedOut => (moment.row.name, to.live().collect()),
-            Kind::Ended => ("end", to.end().into_iter().flat_map(|end| end.live()).collect()),
+            Kind::Ended => ("end", to.earned().collect()),
             _ => return None,
         };
         let left = best_of(protocol, &remaining);

@@ -149,11 +149,11 @@ impl Shadow<'_> {
             Happening::Ended { complete, outcomes, .. } => {
                 self.ensure_none_overdue("the end", record.time)?;
                 let node = self.enactment.node(self.graph);
-                let earned = node.end().into_iter().flat_map(|end| end.live());
+                let earned = node.earned();
                 let earned = earned.map(|outcome| protocol.outcomes()[outcome].as_str()).collect();
                 let expected =
                     ending(*complete, outcomes.iter().map(|outcome| outcome.as_str()).collect());
-                let actual = ending(node.is_final() && node.end().is_some(), earned);
+                let actual = ending(node.is_complete(), earned);
                 if expected == actual { Ok(()) } else { Err((expected, actual)) }
             }
             _ => Ok(()),

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use smol_str::SmolStr;
 
 use super::{Backend, Chains, JournalError, Lines, Plan, Row, Sqlite};
-use crate::ledger::{is_complete, outcomes};
+use crate::ledger::outcomes;
 use crate::record::{Ending, Happening, Record, Sent, Shift};
 
 const ENACTMENTS_IN_A_COMMIT: u64 = 4_096;
@@ -84,7 +84,7 @@ impl Transcript {
             note(sequence, time, happening);
         }
         let node = enactment.node(graph);
-        let (complete, outcomes) = (is_complete(node), outcomes(graph, node));
+        let (complete, outcomes) = (node.is_complete(), outcomes(graph, node));
         note(
             sequence,
             until,

@@ -6,7 +6,7 @@ use handsel_engine::{
     Consequences, Duration, Event, Graph, Move, Node, Refusal, RoleId, Routine, Time,
 };
 
-use super::{Cell, Entry, Phase, Post, is_complete, outcomes};
+use super::{Cell, Entry, Phase, Post, outcomes};
 use crate::edition::Edition;
 use crate::record::{Ending, Happening, Shift};
 use crate::refused::Refused;
@@ -145,7 +145,7 @@ impl<'a> Desk<'a> {
         self.entry.end(self.edition, ending, self.now);
         self.record(|Desk { entry, node, graph, .. }| Happening::Ended {
             ending: entry.ending.clone().expect("it has just ended"),
-            complete: is_complete(node),
+            complete: node.is_complete(),
             outcomes: outcomes(graph, node),
             lingers: entry.lingers(),
         });

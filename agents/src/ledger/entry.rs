@@ -252,14 +252,8 @@ impl Entry {
     }
 }
 
-/// Whether an enactment may end at this node, and `final` holds.
-#[inline]
-pub(crate) fn is_complete(node: &Node) -> bool {
-    node.is_final() && node.end().is_some()
-}
-
 /// The names of the outcomes that ending at this node earns.
 pub(crate) fn outcomes(graph: &Graph, node: &Node) -> Vec<SmolStr> {
-    let earned = node.end().into_iter().flat_map(|end| end.live());
+    let earned = node.earned();
     earned.map(|outcome| graph.protocol().outcomes()[outcome].clone()).collect()
 }

@@ -24,7 +24,7 @@ use uuid::Uuid;
 pub(crate) use self::alarms::{Alarms, Lull};
 pub(crate) use self::clerk::{Birth, Clerk, seat};
 pub(crate) use self::desk::{Desk, Next};
-pub(crate) use self::entry::{Entry, Phase, is_complete, outcomes};
+pub(crate) use self::entry::{Entry, Phase, outcomes};
 pub(crate) use self::filed::{Filed, TROUBLED_KEPT};
 pub(crate) use self::post::Post;
 pub(crate) use self::relive::Purpose;

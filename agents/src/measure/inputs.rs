@@ -4,7 +4,7 @@ use handsel_engine::{OutcomeId, Protocol, RoleId, Type, Typed, Value};
 use smol_str::{SmolStr, format_smolstr};
 
 use crate::agent::Wire;
-use crate::ledger::{Entry, is_complete};
+use crate::ledger::Entry;
 use crate::shared::Shared;
 
 #[derive(Debug)]
@@ -74,7 +74,7 @@ impl Input {
             Value::Int(wires.map(count).sum::<u64>().cast_signed())
         };
         Some(match self {
-            Self::Complete => is_complete(node).into(),
+            Self::Complete => node.is_complete().into(),
             Self::Duration => (entry.enactment.time() - entry.began).into(),
             Self::Messages => entry.messages.cast_signed().into(),
             Self::Lost => counted(|wire| wire.lost),

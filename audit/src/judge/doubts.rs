@@ -60,7 +60,7 @@ impl Judge<'_> {
             .map(|it| (it.commitment, it.instance, it.state, it.performed_late.is_some()))
             .collect();
         lives.sort_unstable();
-        let earned = self.enactment.node(&self.graph).end().into_iter().flat_map(|end| end.live());
+        let earned = self.enactment.node(&self.graph).earned();
         (lives, self.found.deviations.len(), earned.map(|outcome| outcome.index()).collect())
     }
 }

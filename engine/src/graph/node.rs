@@ -153,6 +153,18 @@ impl Node {
         self.children.last().filter(|child| child.step == Step::End)
     }
 
+    /// Whether the enactment may end, and every `final` line holds.
+    #[inline]
+    pub fn is_complete(&self) -> bool {
+        self.is_final && self.end().is_some()
+    }
+
+    /// The outcomes that ending here earns.
+    #[inline]
+    pub fn earned(&self) -> impl Iterator<Item = OutcomeId> {
+        self.end().into_iter().flat_map(Child::live)
+    }
+
     /// The deadlines that are running.
     #[inline]
     pub fn timeouts(&self) -> &[Timeout] {

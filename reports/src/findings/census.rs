@@ -135,12 +135,12 @@ impl Census {
         }
         self.books.note_broken(&open, specimen);
         let Books { totals, editions, .. } = &mut self.books;
-        let is_complete = node.is_final() && node.end().is_some();
+        let is_complete = node.is_complete();
         totals.ended += 1;
         totals.complete += u64::from(is_complete);
         totals.audited += u64::from(ending == Ending::LogEnds);
         totals.limited += u64::from(ending.is_limit());
-        let mut earned = node.end().into_iter().flat_map(|end| end.live()).peekable();
+        let mut earned = node.earned().peekable();
         totals.without_outcome += u64::from(earned.peek().is_none());
         for outcome in earned {
             let outcome = &mut totals.outcomes[editions[open.places].outcomes[outcome]];

@@ -109,7 +109,7 @@ impl StallCensus {
         let likeness = Likeness {
             edition,
             ending: discriminant(ending),
-            is_complete: node.is_final() && node.end().is_some(),
+            is_complete: node.is_complete(),
             amiss: states.filter(|(_, state)| AMISS.contains(state)).collect(),
             unmet_constraints: enactment.unmet_constraints(protocol),
             awaited: roles.clone().map(|role| enactment.awaited_by(graph, role)).collect(),
